@@ -1,0 +1,56 @@
+find_package(Threads REQUIRED)
+
+# nlohmann/json comes from the system or, in a Python build, from its pip package.
+find_package(nlohmann_json 3.10 QUIET)
+if(NOT nlohmann_json_FOUND)
+  find_path(NLOHMANN_JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED NO_CACHE
+            HINTS ${CMAKE_PREFIX_PATH} ${Python_SITELIB} PATH_SUFFIXES nlohmann_json/include)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+set(simd_sources ${sources})
+list(FILTER simd_sources INCLUDE REGEX "_simd\\.cpp$")
+list(REMOVE_ITEM sources ${simd_sources})
+
+# The bundled models, the default first.
+set(bundled_models forest)
+foreach(name IN LISTS bundled_models)
+  set(file "${PROJECT_SOURCE_DIR}/models/${name}.safetensors")
+  string(APPEND USBONE_EMBEDS "USBONE_EMBED(${name}, \"${file}\")\n")
+  string(APPEND USBONE_ENTRIES "{\"${name}\", ${name}_begin, ${name}_end}, ")
+  list(APPEND model_files "${file}")
+endforeach()
+set(bundled "${CMAKE_CURRENT_BINARY_DIR}/bundled.cpp")
+configure_file(src/model/bundled.cpp.in "${bundled}" @ONLY)
+set_source_files_properties("${bundled}" PROPERTIES OBJECT_DEPENDS "${model_files}")
+
+add_library(usbone ${sources} "${bundled}")
+add_library(usbone::usbone ALIAS usbone)
+target_include_directories(usbone PUBLIC include PRIVATE src)
+target_compile_features(usbone INTERFACE cxx_std_17)
+target_compile_definitions(usbone PRIVATE USBONE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(usbone PRIVATE Threads::Threads)
+if(nlohmann_json_FOUND)
+  target_link_libraries(usbone PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+else()
+  target_include_directories(usbone SYSTEM PRIVATE "${NLOHMANN_JSON_INCLUDE_DIR}")
+endif()
+
+# Compiles every *_simd.cpp for one instruction set. They are optimised in every build type:
+# an inline function left out of line could be shared between instruction sets by the linker.
+function(usbone_add_isa name vector_bytes)
+  add_library(usbone_${name} OBJECT ${simd_sources})
+  target_include_directories(usbone_${name} PRIVATE include src)
+  target_compile_definitions(usbone_${name} PRIVATE USBONE_ISA=${name}
+                             USBONE_VECTOR_BYTES=${vector_bytes})
+  target_compile_options(usbone_${name} PRIVATE -O3 -ffp-contract=fast -fno-math-errno ${ARGN})
+  target_sources(usbone PRIVATE $<TARGET_OBJECTS:usbone_${name}>)
+endfunction()
+
+usbone_add_isa(baseline 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  add_compile_definitions(USBONE_X86)
+  set(avx2_flags -mavx2 -mfma -mbmi -mbmi2)
+  usbone_add_isa(avx2 32 ${avx2_flags})
+  usbone_add_isa(avx512 64 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()

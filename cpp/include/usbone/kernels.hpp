@@ -1,0 +1,57 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <usbone/model.hpp>
+#include <usbone/parameters.hpp>
+#include <usbone/view.hpp>
+
+namespace usbone {
+
+template <class T>
+using FeatureViews = std::array<ImageView<T>, kFeatureCount>;
+
+/// The stages of the pipeline, one at a time, with the threads and memory that they reuse.
+///
+/// Values are taken as given, on the grid given: nothing is cropped, resampled or rescaled.
+/// Filters mirror the image at its borders. An object serves one calling thread at a time.
+/// Every call throws std::invalid_argument for non-finite input, a parameter out of range, or
+/// an output whose size differs from the input's.
+class Kernels {
+ public:
+  /// @param threads How many threads work on a call; 0 for all cores.
+  explicit Kernels(int threads = 0);
+  Kernels(Kernels&&) noexcept;
+  Kernels& operator=(Kernels&&) noexcept;
+  ~Kernels();
+
+  /// Blurs a frame with values in 0-255, and brightens its oblique interfaces.
+  void preprocess(ImageView<const float> frame, Spacing spacing, ImageView<float> out,
+                  const FeatureParameters& parameters = {});
+
+  /// The six features of a frame with values in 0-255, in the order of `Feature`.
+  void features(ImageView<const float> frame, Spacing spacing, const FeatureViews<float>& out,
+                const FeatureParameters& parameters = {});
+
+  /// The cost of the cheapest 8-connected path from any non-zero pixel of `seeds`. A step costs
+  /// its length times the mean weight of its two ends. Weights are not negative; an infinite one
+  /// is a wall, and what cannot be reached is infinitely far. `spacing` may be in any unit.
+  void weighted_distance(ImageView<const float> weight, ImageView<const std::uint8_t> seeds,
+                         Spacing spacing, ImageView<float> out);
+
+  /// The share of a structured forest's votes that each pixel gets, averaged over `scales`
+  /// (the model's own if empty).
+  void forest(const Model& model, const FeatureViews<const float>& features, ImageView<float> out,
+              const std::vector<double>& scales = {});
+
+  /// The cheapest left-to-right path over probabilities in [0, 1]. Writes one row for each
+  /// column to `rows`, or -1 where there is no bone.
+  void trace(ImageView<const float> probability, std::int32_t* rows,
+             const TraceParameters& parameters = {});
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace usbone

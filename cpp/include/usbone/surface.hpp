@@ -1,0 +1,46 @@
+#pragma once
+#include <usbone/view.hpp>
+#include <vector>
+
+namespace usbone {
+
+/// The centre of the bone's echo on one scanline, in the pixels of the caller's frame.
+struct Point {
+  float row;
+  float column;
+  float confidence;  ///< In [0, 1].
+};
+
+/// Where the scanline grid lies in the caller's frame: it spans the echo area exactly.
+struct Grid {
+  int top = 0;  ///< The echo area, in frame pixels.
+  int left = 0;
+  int height = 0;
+  int width = 0;
+  int rows = 0;  ///< The grid's size; 0 where the frame has no echo area worth searching.
+  int columns = 0;
+
+  [[nodiscard]] double frame_row(double row) const {
+    return top + (row + 0.5) * height / rows - 0.5;
+  }
+  [[nodiscard]] double frame_column(double column) const {
+    return left + (column + 0.5) * width / columns - 0.5;
+  }
+};
+
+/// The bone in one frame.
+struct Surface {
+  std::vector<Point> points;        ///< Left to right; empty where there is no bone.
+  std::vector<int> segment_starts;  ///< The index in `points` at which each polyline starts.
+  Grid grid;
+  /// The probability of bone on the grid, in the segmenter's memory until its next call.
+  ImageView<const float> probability;
+};
+
+/// Resamples a probability on `grid` to `out`, which has the frame's size.
+/// Outside the echo area it is 0.
+/// @throws std::invalid_argument if the sizes disagree.
+void probability_in_frame(ImageView<const float> probability, const Grid& grid,
+                          ImageView<float> out);
+
+}  // namespace usbone

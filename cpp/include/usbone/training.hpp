@@ -1,0 +1,71 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <usbone/kernels.hpp>
+#include <usbone/surface.hpp>
+#include <vector>
+
+// What the Python trainers and scores need of the library. It is not part of the stable interface.
+namespace usbone::training {
+
+/// How many features describe a forest's patch: 256 pixels, then 300 cell pairs, per channel.
+inline constexpr int kPatchFeatures = kFeatureCount * (256 + 300);
+/// Patch features are fixed-point numbers, in which this stands for 1.
+inline constexpr int kFeatureUnit = 4096;
+
+/// Shows a trainer a frame exactly as a segmenter will see it. Single-threaded.
+class FrameSampler {
+ public:
+  FrameSampler(double pitch_mm, const FeatureParameters& parameters);
+  ~FrameSampler();
+
+  /// Takes a frame to the scanline grid. The other calls refer to this frame, and throw
+  /// std::invalid_argument if its grid is empty.
+  const Grid& load(const FrameView& frame, Spacing spacing, std::optional<ValueRange> range);
+
+  /// The frame on the grid, in 0-255.
+  [[nodiscard]] ImageView<const float> image() const;
+  void features(const FeatureViews<float>& out);
+
+  /// Prepares the forest's channels at `scale`. Returns the rows and columns of patch positions.
+  std::array<int, 2> select_scale(double scale);
+  /// Fills `out[f][p]` with feature `ids[f]` of the patch at `positions[p]` (row, column).
+  void patch_features(ImageView<const std::int32_t> positions, const std::vector<int>& ids,
+                      ImageView<std::int16_t> out) const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Sets `out` to 1 within `radius` of a contour and to 0 elsewhere. `contour` holds a row, or NaN,
+/// for each column; `spacing` and `radius` are in the same unit.
+void mark_near_contour(const double* contour, Spacing spacing, double radius,
+                       ImageView<std::uint8_t> out);
+
+struct TreeOptions {
+  int min_child = 8;
+  int max_depth = 64;
+  std::uint64_t seed = 0;
+};
+
+/// One node of a grown tree. Children follow their parent.
+struct TreeNode {
+  std::int32_t feature = -1;   ///< A row of the samples; -1 for a leaf.
+  std::int32_t threshold = 0;  ///< Smaller values go left.
+  std::int32_t child = 0;      ///< The left child (the right one is next), or a leaf's medoid.
+};
+
+/// Grows a structured tree (Dollar and Zitnick 2013).
+///
+/// @param samples  A row for each feature and a column for each patch.
+/// @param labels   A row for each patch: 16 words, each a row of its binary 16x16 label.
+/// @param progress Told often how many patches have reached a leaf. It may throw to stop.
+std::vector<TreeNode> grow_tree(ImageView<const std::int16_t> samples,
+                                ImageView<const std::uint16_t> labels, const TreeOptions& options,
+                                const std::function<void(int)>& progress);
+
+}  // namespace usbone::training

@@ -1,0 +1,60 @@
+#pragma once
+#include <array>
+#include <usbone/training.hpp>
+
+#include "features/features.hpp"
+#include "geometry/resample.hpp"
+
+namespace usbone::detail {
+
+using training::kFeatureUnit;
+using training::kPatchFeatures;
+
+/// The side of a patch in channel pixels, and of its label in the pixels of its scale.
+inline constexpr int kPatch = 16;
+
+/// A patch feature is the difference of two values at these offsets from the patch's corner.
+struct FeatureOffsets {
+  std::int32_t plus;
+  std::int32_t minus;
+};
+
+void check_scale(double scale);
+
+/// What a forest sees of the features at one scale: each one shrunk by a further factor of two,
+/// smoothed lightly and heavily, mirrored at the borders, and stored in fixed point.
+/// There is one patch for each channel pixel.
+class PatchChannels {
+ public:
+  void plan(int grid_rows, int grid_columns, double scale);
+  [[nodiscard]] std::size_t scratch_floats() const;
+  /// Fills one channel. Different channels may be built at the same time.
+  void build(const Features& features, int channel, float* scratch);
+
+  /// `patches()[y] + x` is the corner of the patch at (y, x). Whole blocks of 2 x 32 patches
+  /// may be read, though those beyond the view's size are arbitrary.
+  [[nodiscard]] ImageView<const std::int16_t> patches() const { return patches_; }
+  [[nodiscard]] const FeatureOffsets* offsets() const { return offsets_.data(); }
+
+ private:
+  void plan_offsets();
+
+  Taps light_{triangle(1)};
+  Taps heavy_{triangle(4)};
+  Resampler resampler_;
+  std::array<Plane<>, kFeatureCount> shrunk_;
+  // Each row holds that row of the light channels, of the heavy channels, and a row of zeros.
+  Buffer<std::int16_t> storage_;
+  ImageView<std::int16_t> patches_;
+  int width_ = 0;
+  std::array<FeatureOffsets, kPatchFeatures> offsets_{};
+};
+
+template <Isa>
+struct ChannelKernels {
+  /// Smooths a plane, multiplies it by `gain` and rounds it. Writes whole vectors.
+  static void smooth(In from, ImageView<std::int16_t> to, Separable filter, float gain,
+                     float* scratch);
+};
+
+}  // namespace usbone::detail

@@ -1,0 +1,19 @@
+#pragma once
+#include "forest/trees.hpp"
+#include "model/method.hpp"
+
+namespace usbone::detail {
+
+/// Baka's structured forest over the six features.
+struct Forest final : Method {
+  explicit Forest(const ModelFile& file);
+  [[nodiscard]] std::unique_ptr<Classifier> make_classifier() const override;
+
+  FeatureRecipe features;
+  Trees trees;
+  std::vector<double> scales;
+  /// The votes' peak is scaled to 1, but one below this share is scaled as if it were this.
+  float peak_floor;
+};
+
+}  // namespace usbone::detail

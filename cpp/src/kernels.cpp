@@ -1,0 +1,130 @@
+#include <usbone/kernels.hpp>
+
+#include "core/check.hpp"
+#include "core/pointwise.hpp"
+#include "features/features.hpp"
+#include "forest/detector.hpp"
+#include "forest/forest.hpp"
+#include "trace/trace.hpp"
+
+namespace usbone {
+
+using namespace detail;
+
+namespace {
+
+constexpr float kInfinite = std::numeric_limits<float>::infinity();
+constexpr float kLargest = 1e20F;  // Leaves room for the kernels' sums.
+
+}  // namespace
+
+struct Kernels::Impl {
+  explicit Impl(int threads) : pool(threads) {}
+
+  bool import_within(In from, Out plane, float low, float high) {
+    return 0 == pool.bands_max(from.rows, 0, [&](Rows rows, float*) {
+      return USBONE_DISPATCH(PointwiseKernels, import)(from, plane, rows, low, high) ? 0.0F : 1.0F;
+    });
+  }
+
+  In import(const char* name, In from, int slot = 0) {
+    check_size(name, from.data, from.rows, from.columns);
+    const Out plane = inputs[slot].reshape(from.rows, from.columns);
+    if (!import_within(from, plane, -kLargest, kLargest)) {
+      fail(name, " contains NaN or infinite values, or values beyond ", kLargest);
+    }
+    return plane;
+  }
+
+  void deliver(In plane, Out out) {
+    check_shape("out", out, plane.rows, plane.columns);
+    pool.bands(plane.rows, 0, [&](Rows rows, float*) {
+      USBONE_DISPATCH(PointwiseKernels, scale)(plane, out, rows, 1, kInfinite);
+    });
+  }
+
+  Pool pool;
+  std::array<Plane<>, kFeatureCount> inputs;
+  Plane<> result;
+  FeatureExtractor extractor;
+  TwinPlanes weights;
+  DistanceSolver solver;
+  ForestDetector detector;
+  Tracer tracer;
+};
+
+Kernels::Kernels(int threads) : impl_(std::make_unique<Impl>(threads)) {}
+Kernels::Kernels(Kernels&&) noexcept = default;
+Kernels& Kernels::operator=(Kernels&&) noexcept = default;
+Kernels::~Kernels() = default;
+
+void Kernels::preprocess(In frame, Spacing spacing, Out out, const FeatureParameters& parameters) {
+  Impl& self = *impl_;
+  self.extractor.plan(parameters, spacing);
+  self.deliver(self.extractor.preprocess(self.import("frame", frame), self.pool), out);
+}
+
+void Kernels::features(In frame, Spacing spacing, const FeatureViews<float>& out,
+                       const FeatureParameters& parameters) {
+  Impl& self = *impl_;
+  self.extractor.plan(parameters, spacing);
+  export_features(self.extractor.extract(self.import("frame", frame), self.pool), out, self.pool);
+}
+
+void Kernels::weighted_distance(In weight, ImageView<const std::uint8_t> seeds, Spacing spacing,
+                                Out out) {
+  Impl& self = *impl_;
+  check_size("weight", weight.data, weight.rows, weight.columns);
+  check_shape("seeds", seeds, weight.rows, weight.columns);
+  check_between("spacing", spacing.row_mm, 1e-9, 1e9);
+  check_between("spacing", spacing.column_mm, 1e-9, 1e9);
+  self.weights.reshape(weight.rows, weight.columns);
+  if (!self.import_within(weight, self.weights.upright, 0, kInfinite)) {
+    fail("weight contains NaN or negative values");
+  }
+  self.pool.bands(weight.rows, 0, [&](Rows rows, float*) {
+    USBONE_DISPATCH(DistanceKernels, turn)(self.weights.upright, self.weights.turned, rows);
+  });
+
+  self.solver.prepare(self.weights, 0, weight.columns, spacing);
+  self.solver.clear();
+  for (int y = 0; y < seeds.rows; ++y) {
+    for (int left = 0; left < seeds.columns; left += 64) {
+      const int right = std::min(left + 64, seeds.columns);
+      std::uint8_t any = 0;  // Seeds are usually few, and this loop vectorises.
+      for (int x = left; x < right; ++x) any |= seeds[y][x];
+      for (int x = left; any != 0 && x < right; ++x) {
+        if (seeds[y][x] != 0) self.solver.seed(y, x);
+      }
+    }
+  }
+  self.solver.solve();
+  self.deliver(self.solver.distance(), out);
+}
+
+void Kernels::forest(const Model& model, const FeatureViews<const float>& features, Out out,
+                     const std::vector<double>& scales) {
+  Impl& self = *impl_;
+  const auto* forest = dynamic_cast<const Forest*>(model.impl().method.get());
+  if (forest == nullptr) fail("model must be a forest, got a ", model.method(), " model");
+  const std::vector<double>& chosen = scales.empty() ? forest->scales : scales;
+  check_scales(chosen);
+  Features imported;
+  for (int i = 0; i < kFeatureCount; ++i) {
+    imported.planes[i] = self.import("features", features[i], i);
+    imported.scales[i] = 1;
+    check_shape("features", features[i], features[0].rows, features[0].columns);
+  }
+  const Out shares = self.result.reshape(features[0].rows, features[0].columns);
+  self.detector.detect(forest->trees, chosen, imported, shares, self.pool);
+  self.deliver(shares, out);
+}
+
+void Kernels::trace(In probability, std::int32_t* rows, const TraceParameters& parameters) {
+  check_size("probability", probability.data, probability.rows, probability.columns);
+  if (rows == nullptr) fail("rows is a null pointer");
+  check(parameters);
+  impl_->tracer.trace(probability, parameters, rows);
+}
+
+}  // namespace usbone

@@ -1,0 +1,56 @@
+#pragma once
+#include <memory>
+#include <usbone/model.hpp>
+#include <usbone/parameters.hpp>
+
+#include "core/pool.hpp"
+
+namespace usbone {
+namespace detail {
+
+class FeatureExtractor;
+class ModelFile;
+
+/// The working memory of one method in one segmenter.
+class Classifier {
+ public:
+  virtual ~Classifier() = default;
+
+  /// Scores each pixel of the scanline grid; both images are planes. Returns the factor that
+  /// turns the scores into probabilities, or 0, with `scores` arbitrary, if no echo could be bone.
+  virtual float classify(In image, Out scores, Pool& pool) = 0;
+};
+
+/// What a model file holds for its method. Immutable, and outlives its classifiers.
+class Method {
+ public:
+  virtual ~Method() = default;
+  [[nodiscard]] virtual std::unique_ptr<Classifier> make_classifier() const = 0;
+};
+
+/// How a model that uses the six features wants them made.
+struct FeatureRecipe {
+  explicit FeatureRecipe(const ModelFile& file);
+  void plan(FeatureExtractor& extractor) const;
+
+  double pitch_mm;
+  FeatureParameters parameters;
+  /// Normalising would make bone out of the faintest pattern, so a frame whose strongest ridge
+  /// is weaker than this, in grey levels, has none.
+  float min_ridge;
+};
+
+}  // namespace detail
+
+struct Model::Impl {
+  std::string storage;  // Empty for a bundled model.
+  std::string_view bytes;
+  std::string description;
+  std::string method_name;
+  double pitch_mm = 0;
+  TraceParameters tracing;
+  int refine_rows = 0;
+  std::unique_ptr<const detail::Method> method;
+};
+
+}  // namespace usbone

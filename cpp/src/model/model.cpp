@@ -1,0 +1,111 @@
+#include <cmath>
+#include <fstream>
+
+#include "forest/forest.hpp"
+#include "geometry/scanlines.hpp"
+#include "model/bundled.hpp"
+#include "model/method.hpp"
+#include "model/model_file.hpp"
+#include "trace/trace.hpp"
+
+namespace usbone {
+namespace detail {
+
+FeatureRecipe::FeatureRecipe(const ModelFile& file)
+    : pitch_mm(file.number("/pitch_mm")),
+      min_ridge(static_cast<float>(file.number("/parameters/min_ridge", 0, 255))) {
+  const auto read = [&](const char* name) {
+    return file.number(std::string("/parameters/features/") + name);
+  };
+  parameters = {read("sigma_mm"),        read("gabor_wavelength_mm"), read("gabor_sigma_mm"),
+                read("gabor_threshold"), read("gabor_weight"),        read("shadow_offset_mm"),
+                read("depth_scale_mm"),  read("weight_floor")};
+  check(parameters);
+}
+
+void FeatureRecipe::plan(FeatureExtractor& extractor) const {
+  extractor.plan(parameters, {pitch_mm, pitch_mm});
+}
+
+namespace {
+
+std::unique_ptr<const Method> read_method(const std::string& name, const ModelFile& file) {
+  if (name == "forest") return std::make_unique<Forest>(file);
+  fail("its method '", name, "' is unknown to this version of the library");
+}
+
+void read(Model::Impl& model, const std::string& source) try {
+  if (model.bytes.size() > kMaxModelBytes) fail("it is over ", kMaxModelBytes >> 20, " MB");
+  const ModelFile file(model.bytes);
+  model.description = file.description();
+  model.method_name = file.text("/method");
+  model.pitch_mm = file.number("/pitch_mm");
+  check_pitch(model.pitch_mm);
+  model.tracing = {file.number("/tracing/no_bone_cost"), file.number("/tracing/switch_cost"),
+                   file.number("/tracing/step_cost"), file.integer("/tracing/max_step", 0, 64)};
+  check(model.tracing);
+  model.refine_rows =
+      static_cast<int>(std::lround(file.number("/tracing/refine_mm", 0, 10) / model.pitch_mm));
+  model.method = read_method(model.method_name, file);
+} catch (const std::invalid_argument& error) {
+  fail<ModelError>("cannot use ", source, ": ", error.what());
+}
+
+std::shared_ptr<Model::Impl> read_owned(std::string bytes, const std::string& source) {
+  auto model = std::make_shared<Model::Impl>();
+  model->storage = std::move(bytes);
+  model->bytes = model->storage;
+  read(*model, source);
+  return model;
+}
+
+}  // namespace
+}  // namespace detail
+
+using detail::fail;
+
+Model Model::bundled(std::string_view name) {
+  std::string names = "default";
+  for (const detail::BundledModel& entry : detail::bundled_models()) {
+    if (name == entry.name || name == "default") {
+      auto model = std::make_shared<Impl>();
+      model->bytes = {entry.begin, entry.end};
+      detail::read(*model, "the bundled model");
+      return Model(std::move(model));
+    }
+    names.append(", ").append(entry.name);
+  }
+  fail<ModelError>("no bundled model is called '", name, "'; there are ", names);
+}
+
+std::vector<std::string> Model::bundled_names() {
+  std::vector<std::string> names;
+  for (const detail::BundledModel& entry : detail::bundled_models()) names.emplace_back(entry.name);
+  return names;
+}
+
+Model Model::load(const std::filesystem::path& path) {
+  const std::string source = "model file '" + path.string() + "'";
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) fail<ModelError>("cannot read ", source, ": ", error.message());
+  if (size > kMaxModelBytes) {
+    fail<ModelError>(source, " has ", size, " bytes; the limit is ", kMaxModelBytes >> 20, " MB");
+  }
+  std::string bytes(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
+    fail<ModelError>("cannot read ", source);
+  }
+  return Model(detail::read_owned(std::move(bytes), source));
+}
+
+Model Model::from_bytes(std::string bytes) {
+  return Model(detail::read_owned(std::move(bytes), "the model"));
+}
+
+const std::string& Model::method() const { return impl_->method_name; }
+double Model::pitch_mm() const { return impl_->pitch_mm; }
+const std::string& Model::description() const { return impl_->description; }
+std::string_view Model::bytes() const { return impl_->bytes; }
+
+}  // namespace usbone

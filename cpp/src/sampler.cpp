@@ -1,0 +1,80 @@
+#include <usbone/training.hpp>
+
+#include "core/check.hpp"
+#include "forest/channels.hpp"
+#include "geometry/scanlines.hpp"
+
+namespace usbone::training {
+
+using namespace detail;
+
+struct FrameSampler::Impl {
+  explicit Impl(double pitch_mm) : scanlines(pitch_mm) {}
+
+  [[nodiscard]] In image() const {
+    if (scanlines.grid().rows == 0) fail("no frame with an echo area is loaded");
+    return scanlines.image();
+  }
+
+  const Features& features() {
+    if (extracted == nullptr) extracted = &extractor.extract(image(), pool);
+    return *extracted;
+  }
+
+  Pool pool{1};
+  Scanlines scanlines;
+  FeatureExtractor extractor;
+  const Features* extracted = nullptr;
+  PatchChannels channels;
+};
+
+FrameSampler::FrameSampler(double pitch_mm, const FeatureParameters& parameters)
+    : impl_(std::make_unique<Impl>(pitch_mm)) {
+  impl_->extractor.plan(parameters, {pitch_mm, pitch_mm});
+}
+
+FrameSampler::~FrameSampler() = default;
+
+const Grid& FrameSampler::load(const FrameView& frame, Spacing spacing,
+                               std::optional<ValueRange> range) {
+  impl_->extracted = nullptr;
+  return impl_->scanlines.load(frame, spacing, range, impl_->pool);
+}
+
+ImageView<const float> FrameSampler::image() const { return impl_->image(); }
+
+void FrameSampler::features(const FeatureViews<float>& out) {
+  export_features(impl_->features(), out, impl_->pool);
+}
+
+std::array<int, 2> FrameSampler::select_scale(double scale) {
+  check_scale(scale);
+  const Features& features = impl_->features();
+  PatchChannels& channels = impl_->channels;
+  channels.plan(image().rows, image().columns, scale);
+  impl_->pool.run(kFeatureCount, channels.scratch_floats(),
+                  [&](int channel, float* scratch) { channels.build(features, channel, scratch); });
+  return {channels.patches().rows, channels.patches().columns};
+}
+
+void FrameSampler::patch_features(ImageView<const std::int32_t> positions,
+                                  const std::vector<int>& ids, ImageView<std::int16_t> out) const {
+  const auto patches = impl_->channels.patches();
+  check_shape("positions", positions, positions.rows, 2);
+  check_shape("out", out, static_cast<int>(ids.size()), positions.rows);
+  std::vector<const std::int16_t*> corners(positions.rows);
+  for (int p = 0; p < positions.rows; ++p) {
+    check_between("a patch's row", positions[p][0], 0, patches.rows - 1);
+    check_between("a patch's column", positions[p][1], 0, patches.columns - 1);
+    corners[p] = patches[positions[p][0]] + positions[p][1];
+  }
+  for (int f = 0; f < out.rows; ++f) {
+    check_between("a feature id", ids[f], 0, kPatchFeatures - 1);
+    const FeatureOffsets offsets = impl_->channels.offsets()[ids[f]];
+    for (int p = 0; p < positions.rows; ++p) {
+      out[f][p] = static_cast<std::int16_t>(corners[p][offsets.plus] - corners[p][offsets.minus]);
+    }
+  }
+}
+
+}  // namespace usbone::training

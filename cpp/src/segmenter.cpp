@@ -1,0 +1,62 @@
+#include <usbone/segmenter.hpp>
+
+#include "core/pointwise.hpp"
+#include "geometry/scanlines.hpp"
+#include "model/method.hpp"
+#include "trace/refine.hpp"
+#include "trace/trace.hpp"
+
+namespace usbone {
+
+using namespace detail;
+
+struct Segmenter::Impl {
+  Impl(const Model& shared, int threads)
+      : model(shared),
+        pool(threads),
+        scanlines(model.pitch_mm()),
+        classifier(model.impl().method->make_classifier()) {}
+
+  Model model;
+  Pool pool;
+  Scanlines scanlines;
+  std::unique_ptr<Classifier> classifier;
+  Plane<> probability;
+  Tracer tracer;
+  Buffer<std::int32_t> path;
+  Surface surface;
+};
+
+Segmenter::Segmenter(const Model& model, int threads)
+    : impl_(std::make_unique<Impl>(model, threads)) {}
+Segmenter::Segmenter(Segmenter&&) noexcept = default;
+Segmenter& Segmenter::operator=(Segmenter&&) noexcept = default;
+Segmenter::~Segmenter() = default;
+
+const Surface& Segmenter::operator()(const FrameView& frame, Spacing spacing,
+                                     std::optional<ValueRange> range) {
+  Impl& self = *impl_;
+  Surface& surface = self.surface;
+  surface.points.clear();
+  surface.segment_starts.clear();
+  surface.grid = {};
+  surface.probability = {};
+
+  const Grid& grid = self.scanlines.load(frame, spacing, range, self.pool);
+  if (grid.rows == 0) return surface;
+  const Out probability = self.probability.reshape(grid.rows, grid.columns);
+  const float factor = self.classifier->classify(self.scanlines.image(), probability, self.pool);
+  if (factor == 0) return surface;
+  self.pool.bands(grid.rows, 0, [&](Rows rows, float*) {
+    USBONE_DISPATCH(PointwiseKernels, scale)(probability, probability, rows, factor, 1);
+  });
+
+  surface.grid = grid;
+  surface.probability = probability;
+  std::int32_t* path = self.path.reserve(grid.columns);
+  self.tracer.trace(probability, self.model.impl().tracing, path);
+  refine(path, self.model.impl().refine_rows, surface);
+  return surface;
+}
+
+}  // namespace usbone

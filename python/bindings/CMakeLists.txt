@@ -1,0 +1,8 @@
+find_package(pybind11 CONFIG REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+pybind11_add_module(_core NO_EXTRAS ${sources})
+target_link_libraries(_core PRIVATE usbone::usbone)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+install(TARGETS _core DESTINATION usbone_fast)

@@ -1,0 +1,67 @@
+#include <pybind11/stl/filesystem.h>
+
+#include <usbone/segmenter.hpp>
+
+#include "convert.hpp"
+
+namespace usbone::python {
+namespace {
+
+py::tuple segment(Segmenter& segmenter, const py::array& frame, Pair step,
+                  std::optional<Pair> range) {
+  const FrameView pixels = frame_view(frame);
+  const Surface& surface =
+      *unlocked([&] { return &segmenter(pixels, spacing(step), value_range(range)); });
+  const int count = static_cast<int>(surface.points.size());
+  Array<float> points({count, 2});
+  Array<float> confidence(count);
+  float* position = points.mutable_data();
+  float* sureness = confidence.mutable_data();
+  for (const Point& point : surface.points) {
+    *position++ = point.row;
+    *position++ = point.column;
+    *sureness++ = point.confidence;
+  }
+  return py::make_tuple(points, confidence, surface.segment_starts, to_tuple(surface.grid),
+                        copy(surface.probability));
+}
+
+Array<float> to_frame(const Array<float>& probability, const GridTuple& grid, int rows,
+                      int columns) {
+  Array<float> out({rows, columns});
+  const auto from = view(probability);
+  const auto to = out_view(out);
+  const Grid placed = std::apply([](auto... fields) { return Grid{fields...}; }, grid);
+  unlocked([&] { probability_in_frame(from, placed, to); });
+  return out;
+}
+
+}  // namespace
+
+void bind_segmenter(py::module_& module) {
+  // A message may quote a path or a piece of a damaged file, which need not be UTF-8.
+  static py::handle model_error =
+      py::exception<ModelError>(module, "ModelError", PyExc_ValueError).release();
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const ModelError& error) {
+      py::set_error(model_error, py::bytes(error.what()).attr("decode")("utf-8", "replace"));
+    }
+  });
+  py::class_<Model>(module, "Model")
+      .def_static("bundled", &Model::bundled)
+      .def_static("bundled_names", &Model::bundled_names)
+      .def_static("load", &Model::load)
+      .def_static("from_bytes", &Model::from_bytes)
+      .def_property_readonly("method", &Model::method)
+      .def_property_readonly("description", &Model::description)
+      .def("bytes", [](const Model& model) { return py::bytes(model.bytes()); });
+  py::class_<Segmenter>(module, "Segmenter")
+      .def(py::init<const Model&, int>())
+      .def("segment", &segment);
+  module.def("probability_in_frame", &to_frame);
+}
+
+}  // namespace usbone::python

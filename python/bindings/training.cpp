@@ -1,0 +1,83 @@
+#include <chrono>
+#include <usbone/training.hpp>
+
+#include "convert.hpp"
+
+namespace usbone::python {
+namespace {
+
+using training::FrameSampler;
+
+GridTuple load(FrameSampler& sampler, const py::array& frame, Pair step) {
+  const FrameView pixels = frame_view(frame);
+  return unlocked([&] { return to_tuple(sampler.load(pixels, spacing(step), std::nullopt)); });
+}
+
+Array<float> features(FrameSampler& sampler) {
+  const auto image = sampler.image();
+  Array<float> result({int{kFeatureCount}, image.rows, image.columns});
+  const auto out = feature_views(result.mutable_data(), image.rows, image.columns);
+  unlocked([&] { sampler.features(out); });
+  return result;
+}
+
+Array<std::int16_t> patch_features(const FrameSampler& sampler,
+                                   const Array<std::int32_t>& positions,
+                                   const std::vector<int>& ids) {
+  const auto at = view(positions);
+  Array<std::int16_t> result({static_cast<int>(ids.size()), at.rows});
+  const auto out = out_view(result);
+  unlocked([&] { sampler.patch_features(at, ids, out); });
+  return result;
+}
+
+Array<std::int32_t> grow_tree(const Array<std::int16_t>& samples,
+                              const Array<std::uint16_t>& labels, int min_child, int max_depth,
+                              std::uint64_t seed, const py::function& progress) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point due;
+  const auto report = [&](int settled) {
+    if (Clock::now() < due) return;
+    due = Clock::now() + std::chrono::milliseconds(100);
+    const py::gil_scoped_acquire acquire;
+    progress(settled);
+  };
+  // The samples may have spare columns at the end.
+  auto values = view(samples);
+  const auto masks = view(labels);
+  values.columns = std::min(values.columns, masks.rows);
+  const auto nodes = unlocked(
+      [&] { return training::grow_tree(values, masks, {min_child, max_depth, seed}, report); });
+  Array<std::int32_t> result({static_cast<int>(nodes.size()), 3});
+  std::int32_t* next = result.mutable_data();
+  for (const training::TreeNode& node : nodes) {
+    for (const std::int32_t field : {node.feature, node.threshold, node.child}) *next++ = field;
+  }
+  return result;
+}
+
+Array<std::uint8_t> near_contour(const Array<double>& contour, int rows, Pair step, double radius) {
+  Array<std::uint8_t> result({rows, static_cast<int>(contour.size())});
+  training::mark_near_contour(contour.data(), spacing(step), radius, out_view(result));
+  return result;
+}
+
+}  // namespace
+
+void bind_training(py::module_& module) {
+  module.attr("PATCH_FEATURES") = training::kPatchFeatures;
+  module.attr("FEATURE_UNIT") = training::kFeatureUnit;
+  py::class_<FrameSampler>(module, "FrameSampler")
+      .def(py::init([](double pitch_mm, const FeatureTuple& parameters) {
+        return std::make_unique<FrameSampler>(pitch_mm, feature_parameters(parameters));
+      }))
+      .def("load", &load)
+      .def("image", [](const FrameSampler& sampler) { return copy(sampler.image()); })
+      .def("features", &features)
+      .def("select_scale", &FrameSampler::select_scale, py::call_guard<py::gil_scoped_release>())
+      .def("patch_features", &patch_features);
+  module.def("grow_tree", &grow_tree);
+  module.def("near_contour", &near_contour);
+}
+
+}  // namespace usbone::python

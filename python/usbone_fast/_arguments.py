@@ -1,0 +1,87 @@
+"""Turns what callers pass into what the extension takes. Limits are checked in C++."""
+
+import operator
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+
+Floats: TypeAlias = NDArray[np.float32]
+Frame: TypeAlias = NDArray[Any]
+Pair: TypeAlias = tuple[float, float]
+SpacingLike: TypeAlias = float | Sequence[float] | NDArray[Any]
+
+_NATIVE_TYPES = frozenset(np.dtype(code) for code in "BHhfd")
+
+
+def _numbers(name: str, values: ArrayLike, kinds: str) -> NDArray[Any]:
+    array = np.asarray(values)
+    if array.dtype.kind not in kinds:
+        raise TypeError(f"{name} must be an array of real numbers, got type {array.dtype}")
+    # Before any conversion, which would take time and memory in proportion.
+    if array.ndim > 1 and max(array.shape) > _core.MAX_SIDE:
+        raise ValueError(f"{name} has shape {array.shape}; the limit is {_core.MAX_SIDE} a side")
+    return array
+
+
+def as_frame(frame: ArrayLike) -> Frame:
+    """A grey or colour frame in a pixel type that C++ reads, with no copy if it already is one."""
+    array = _numbers("frame", frame, "uif")
+    if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in (1, 3, 4)):
+        raise ValueError(
+            "frame must have the shape (rows, columns), or (rows, columns, 3 or 4) for RGB(A), "
+            f"got {array.shape}; Segmenter.map takes many frames"
+        )
+    if array.dtype in _NATIVE_TYPES:
+        return array
+    if (native := array.dtype.newbyteorder("=")) in _NATIVE_TYPES:
+        return array.astype(native)
+    # Integers stay integers where they fit, since white follows from the type.
+    if array.dtype.kind != "f" and array.size and np.abs(array).max() < 2**15:
+        return array.astype(np.int16)
+    return array.astype(np.float64)
+
+
+def as_image(name: str, image: ArrayLike, ndim: int = 2) -> Floats:
+    """A kernel's input as contiguous float32."""
+    array = _numbers(name, image, "buif")
+    if array.ndim != ndim:
+        raise ValueError(f"{name} must have {ndim} dimensions, got shape {array.shape}")
+    return np.ascontiguousarray(array, dtype=np.float32)
+
+
+def _pair(values: Any, expectation: str) -> Pair:
+    is_list = isinstance(values, Sequence | np.ndarray) and not isinstance(values, str | bytes)
+    if not is_list or not all(isinstance(v, Real) and not isinstance(v, bool) for v in values):
+        raise TypeError(f"{expectation}, got {values!r}")
+    if len(values) != 2:
+        raise ValueError(f"{expectation}, got {len(values)} values")
+    return float(values[0]), float(values[1])
+
+
+def as_spacing(spacing: SpacingLike | None) -> Pair:
+    """(row_mm, column_mm) from one number or two."""
+    if type(spacing) is float:
+        return spacing, spacing
+    if spacing is None:
+        raise ValueError("spacing is required, in mm per pixel: a scale is never guessed")
+    if isinstance(spacing, np.ndarray):
+        spacing = spacing.tolist()
+    values = (spacing, spacing) if isinstance(spacing, Real) else spacing
+    return _pair(values, "spacing must be mm per pixel, or (row_mm, column_mm)")
+
+
+def as_value_range(value_range: Sequence[float] | None) -> Pair | None:
+    return None if value_range is None else _pair(value_range, "value_range must be (black, white)")
+
+
+def as_threads(threads: int | None) -> int:
+    if threads is None:
+        return _core.available_cores()
+    if operator.index(threads) < 1:
+        raise ValueError(f"threads must be at least 1, or None for all cores, got {threads}")
+    return operator.index(threads)

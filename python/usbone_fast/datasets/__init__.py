@@ -1,0 +1,6 @@
+"""Labelled frames, for training and evaluation."""
+
+from .dataset import Dataset, DatasetLike, Example, fingerprint
+from .labels import ControlPoints, Label
+
+__all__ = ["ControlPoints", "Dataset", "DatasetLike", "Example", "Label", "fingerprint"]

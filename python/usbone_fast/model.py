@@ -1,0 +1,124 @@
+"""Models, and the writing of their files. Only the C++ library reads them."""
+
+import json
+import os
+import zlib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._files import whole_file
+from .parameters import Tracing
+
+FORMAT_VERSION = 1
+
+PathLike: TypeAlias = str | os.PathLike[str]
+ModelLike: TypeAlias = "PathLike | bytes | Model"
+Tensors: TypeAlias = Mapping[str, NDArray[Any]]
+
+_bundled = cache(_core.Model.bundled)
+
+
+class Model:
+    """A checked, immutable model.
+
+    Parameters
+    ----------
+    source
+        "default", the name of a bundled model, the path of a model file, or its contents.
+
+    Raises
+    ------
+    ModelError
+        A `ValueError`: the file is missing, damaged, inconsistent or past a limit.
+    """
+
+    name: str
+    native: _core.Model
+
+    def __init__(self, source: ModelLike = "default") -> None:
+        names = ["default", *self.bundled_names()]
+        if isinstance(source, Model):
+            self.name, self.native = source.name, source.native
+        elif isinstance(source, bytes):
+            self.native = _core.Model.from_bytes(source)
+            self.name = self.native.method
+        elif not isinstance(source, str | os.PathLike):
+            raise TypeError(f"model must be a name, a path or a Model, got {type(source).__name__}")
+        elif isinstance(source, str) and source in names:
+            self.name, self.native = source, _bundled(source)
+        elif Path(source).exists():
+            self.name, self.native = os.fspath(source), _core.Model.load(Path(source))
+        else:
+            raise _core.ModelError(
+                f"model {os.fspath(source)!r} is not a file, nor one of {', '.join(names)}"
+            )
+
+    @staticmethod
+    def bundled_names() -> list[str]:
+        """The models that are built in. The first is the default."""
+        return _core.Model.bundled_names()
+
+    @property
+    def method(self) -> str:
+        return self.native.method
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The file's metadata: method, pitch, parameters, tracing and training."""
+        return dict(json.loads(self.native.description))
+
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        from safetensors.numpy import load
+
+        return {name: t for name, t in load(self.native.bytes()).items() if name != "checksum"}
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file. An earlier file at `path` is replaced only by a whole one."""
+        with whole_file(Path(path)) as partial:
+            partial.write_bytes(self.native.bytes())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.native.bytes(),), {"name": self.name}
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r})"
+
+
+def serialise(description: Mapping[str, Any], tensors: Tensors) -> bytes:
+    """The contents of a model file (docs/model-file.md). Nothing is checked."""
+    from safetensors.numpy import save
+
+    text = json.dumps(description, sort_keys=True)
+    arrays = {name: np.ascontiguousarray(tensors[name]) for name in sorted(tensors)}
+    checksum = zlib.crc32(text.encode())
+    for array in arrays.values():
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    arrays["checksum"] = np.array([checksum], np.uint32)
+    return save(arrays, metadata={"usbone": text})
+
+
+def build(
+    method: str,
+    *,
+    pitch_mm: float,
+    parameters: Mapping[str, Any],
+    tracing: Tracing,
+    tensors: Tensors,
+    training: Mapping[str, Any],
+) -> Model:
+    """Make a model from its parts."""
+    description = {
+        "format_version": FORMAT_VERSION,
+        "method": method,
+        "pitch_mm": pitch_mm,
+        "parameters": parameters,
+        "tracing": tracing._asdict(),
+        "training": training,
+    }
+    return Model(serialise(description, tensors))

@@ -1,0 +1,83 @@
+"""The result of segmenting one frame."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._arguments import Floats
+
+
+class Grid(NamedTuple):
+    """The echo area, in the frame's pixels, and the size of the scanline grid that spans it."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+    rows: int
+    columns: int
+
+
+class Surface:
+    """The bone in one frame.
+
+    Attributes
+    ----------
+    points
+        (n, 2) float32 (row, column) in the frame, left to right: the centre of the bone's echo
+        on each scanline that meets bone. n is 0 where there is none.
+    confidence
+        (n,) float32 in [0, 1]: the probability map at each point.
+    shape
+        The frame's rows and columns.
+    grid
+        Where the scanline grid lies in the frame; all 0 if nothing was worth searching.
+    grid_probability
+        The probability of bone on that grid.
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        points: Floats,
+        confidence: Floats,
+        segment_starts: list[int],
+        grid: list[int],
+        grid_probability: Floats,
+    ) -> None:
+        self.shape = shape
+        self.points = points
+        self.confidence = confidence
+        self.grid = Grid(*grid)
+        self.grid_probability = grid_probability
+        self._segment_starts = segment_starts
+
+    @property
+    def segments(self) -> list[Floats]:
+        """The points as unbroken polylines."""
+        return np.split(self.points, self._segment_starts)[1:]
+
+    @cached_property
+    def probability(self) -> Floats:
+        """(H, W) float32 in [0, 1], resampled to the frame on first use."""
+        return _core.probability_in_frame(self.grid_probability, self.grid, *self.shape)
+
+    def to_world(self, image_to_world: ArrayLike) -> NDArray[np.float64]:
+        """The points as (n, 3) millimetres, by a 4x4 matrix that takes (column, row, 0, 1)."""
+        matrix = np.asarray(image_to_world, dtype=np.float64)
+        if matrix.shape != (4, 4):
+            raise ValueError(f"image_to_world must be a 4x4 matrix, got shape {matrix.shape}")
+        if not np.isfinite(matrix).all():
+            raise ValueError("image_to_world contains NaN or infinite values")
+        if not np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-6):
+            raise ValueError(
+                f"image_to_world must end with the row 0 0 0 1, got {matrix[3]}; is it transposed?"
+            )
+        world: NDArray[np.float64] = self.points[:, ::-1] @ matrix[:3, :2].T + matrix[:3, 3]
+        return world
+
+    def __repr__(self) -> str:
+        return f"<Surface: {len(self.points)} points in {len(self._segment_starts)} segments>"

@@ -1,0 +1,115 @@
+"""What every trainer is given, and how it sees the frames."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._arguments import Frame, Pair
+from .._parallel import Shelf, ordered_map
+from .._progress import progress_bar
+from ..datasets import Dataset, fingerprint
+from ..datasets.labels import Contour
+from ..parameters import FEATURE_NAMES, FeatureParameters
+from ..surface import Grid
+
+R = TypeVar("R")
+
+
+class Scene(NamedTuple):
+    """A frame as it is shown to a trainer."""
+
+    frame: Frame
+    contour: Contour
+    spacing: Pair
+
+
+class View(NamedTuple):
+    """A scene on the scanline grid, which `sampler` holds."""
+
+    sampler: _core.FrameSampler
+    grid: Grid
+    frame_contour: Contour
+
+    def contour(self, rows: int, columns: int) -> Contour:
+        """The true contour, where the echo area is resized to `rows` x `columns`."""
+        grid = self.grid
+        source = grid.left + ((np.arange(columns) + 0.5) * grid.width / columns).astype(int)
+        contour = (self.frame_contour[source] - grid.top + 0.5) * rows / grid.height - 0.5
+        return np.where((contour >= -0.5) & (contour < rows - 0.5), contour, np.nan)
+
+
+def _as_is(scene: Scene, random: np.random.Generator) -> list[Scene]:
+    return [scene]
+
+
+@dataclass
+class Job:
+    """One training run."""
+
+    dataset: Dataset
+    seed: int
+    threads: int
+    progress: bool
+    fingerprints: set[str] = field(default_factory=set)
+
+    def random(self, *stream: int) -> np.random.Generator:
+        """A generator that depends only on the seed and `stream`, not on threads or order."""
+        return np.random.default_rng([self.seed, len(stream), *stream])
+
+    def visit(
+        self,
+        description: str,
+        pitch_mm: float,
+        features: FeatureParameters,
+        take: Callable[[int, View, np.random.Generator], R],
+        vary: Callable[[Scene, np.random.Generator], list[Scene]] = _as_is,
+        stream: int = 0,
+    ) -> Iterator[R]:
+        """Yield `take(index, view, random)` for the scenes that `vary` makes of each frame."""
+        samplers = Shelf(lambda: _core.FrameSampler(pitch_mm, features))
+
+        def one(index: int) -> list[R]:
+            example = self.dataset.examples[index]
+            frame, label = example.load()
+            self.fingerprints.add(fingerprint(frame))
+            random, sampler, results = self.random(stream, index), samplers.take(), []
+            scenes = vary(Scene(frame, label.contour, example.spacing), random)
+            for number, scene in enumerate(scenes, start=index * len(scenes)):
+                grid = Grid(*sampler.load(scene.frame, scene.spacing))
+                if grid.rows:
+                    results.append(take(number, View(sampler, grid, scene.contour), random))
+            samplers.put_back(sampler)
+            return results
+
+        with progress_bar(description, len(self.dataset), self.progress) as advance:
+            for results in ordered_map(one, range(len(self.dataset)), self.threads):
+                yield from results
+                advance(1)
+
+    def record(self, options: dict[str, Any]) -> dict[str, Any]:
+        """What a model file says of its training. It names no file and no subject."""
+        return {
+            "frames": len(self.dataset),
+            "subjects": len(self.dataset.subjects),
+            "seed": self.seed,
+            "options": options,
+            "library_version": _core.version(),
+            "fingerprints": "".join(sorted(self.fingerprints)),
+        }
+
+
+def channel_indices(channels: tuple[str, ...]) -> list[int]:
+    if not channels or not set(channels) <= set(FEATURE_NAMES):
+        raise ValueError(f"channels must be some of {', '.join(FEATURE_NAMES)}, got {channels}")
+    return [i for i, name in enumerate(FEATURE_NAMES) if name in channels]
+
+
+def draw(random: np.random.Generator, candidates: NDArray[Any], count: int) -> NDArray[Any]:
+    """`count` of the candidates, in their order; all of them if there are no more."""
+    if len(candidates) <= count:
+        return candidates
+    return candidates[np.sort(random.choice(len(candidates), count, replace=False, shuffle=False))]

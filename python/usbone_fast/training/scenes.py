@@ -1,0 +1,65 @@
+"""More scenes from one labelled frame, for the forest: mirrored, rescaled and bone-free."""
+
+import numpy as np
+
+from .. import _core
+from .._arguments import Frame
+from .job import Scene
+
+_CLEARANCE_MM = 2.0  # Between the bone and a crop that is called bone-free.
+_MIN_CROP_MM = 8.0
+
+
+def mirrored(scene: Scene) -> Scene:
+    return Scene(scene.frame[:, ::-1], scene.contour[::-1], scene.spacing)
+
+
+def varied(scene: Scene, random: np.random.Generator) -> Scene:
+    """The scene as if at another depth setting, with a little cut from its sides and bottom."""
+    rows, columns = scene.frame.shape[:2]
+    left, right = (random.uniform(0, 0.15, 2) * columns).astype(int)
+    bottom = rows - int(random.uniform(0, 0.2) * rows)
+    if not np.fmax.reduce(scene.contour) < bottom - 4 * _CLEARANCE_MM / scene.spacing[0]:
+        bottom = rows
+    keep = slice(left, columns - right)
+    return _zoomed(Scene(scene.frame[:bottom, keep], scene.contour[keep], scene.spacing), random)
+
+
+def _zoomed(scene: Scene, random: np.random.Generator) -> Scene:
+    zoom = np.exp(random.uniform(-0.25, 0.2) + random.uniform(-0.08, 0.08, 2))
+    largest = np.minimum(_core.MAX_SPACING_MM, _core.MAX_SPAN_MM / (np.add(scene.frame.shape[:2], 1)))
+    row_mm, column_mm = np.clip(zoom * scene.spacing, _core.MIN_SPACING_MM, largest)
+    return scene._replace(spacing=(row_mm, column_mm))
+
+
+def _noise(shape: tuple[int, ...], random: np.random.Generator) -> Frame:
+    """Speckle or electronic noise of any grain and brightness, which may fade with depth."""
+    from scipy.ndimage import gaussian_filter
+
+    grain = random.uniform(0, 2.5) * np.array([1, random.uniform(1, 3)])
+    real, imaginary = gaussian_filter(random.normal(size=(2, *shape)), (0, *grain))
+    echo = np.hypot(real, imaginary)
+    fade = np.exp(-np.linspace(0, random.choice([0, 1]) * random.uniform(0, 3), shape[0]))
+    level = echo / echo.mean() * fade[:, None] * random.uniform(15, 130)
+    return np.asarray(level.clip(0, 255), np.uint8)
+
+
+def bone_free(scene: Scene, random: np.random.Generator) -> Scene:
+    """The tissue above or beside the bone, or else noise."""
+    rows, columns = scene.frame.shape[:2]
+    row_mm, column_mm = scene.spacing
+    crops = [scene.frame]
+    if len(bone := np.flatnonzero(~np.isnan(scene.contour))):
+        top = int(scene.contour[bone].min() - _CLEARANCE_MM / row_mm)
+        gap = int(2 * _CLEARANCE_MM / column_mm)  # Labels stop short of the flanks.
+        crops = [
+            scene.frame[: max(top, 0)],
+            scene.frame[:, : max(bone[0] - gap, 0)],
+            scene.frame[:, bone[-1] + gap :],
+        ]
+        crops = [c for c in crops if min(len(c) * row_mm, c.shape[1] * column_mm) >= _MIN_CROP_MM]
+    if crops and random.random() < 0.85:
+        frame = crops[random.integers(len(crops))]
+    else:
+        frame = _noise((rows, columns), random)
+    return _zoomed(Scene(frame, np.full(frame.shape[1], np.nan), scene.spacing), random)
