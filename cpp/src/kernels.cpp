@@ -5,6 +5,10 @@
 #include "features/features.hpp"
 #include "forest/detector.hpp"
 #include "forest/forest.hpp"
+#include "network/network.hpp"
+#include "network/runner.hpp"
+#include "phase/local_phase.hpp"
+#include "phase/symmetry.hpp"
 #include "trace/trace.hpp"
 
 namespace usbone {
@@ -14,7 +18,7 @@ using namespace detail;
 namespace {
 
 constexpr float kInfinite = std::numeric_limits<float>::infinity();
-constexpr float kLargest = 1e20F;  // Leaves room for the kernels' sums.
+constexpr float kLargest = 1e12F;  // Leaves room for the kernels' sums and squares.
 
 }  // namespace
 
@@ -36,10 +40,10 @@ struct Kernels::Impl {
     return plane;
   }
 
-  void deliver(In plane, Out out) {
+  void deliver(In plane, Out out, float factor = 1, float ceiling = kInfinite) {
     check_shape("out", out, plane.rows, plane.columns);
     pool.bands(plane.rows, 0, [&](Rows rows, float*) {
-      USBONE_DISPATCH(PointwiseKernels, scale)(plane, out, rows, 1, kInfinite);
+      USBONE_DISPATCH(PointwiseKernels, scale)(plane, out, rows, factor, ceiling);
     });
   }
 
@@ -50,6 +54,9 @@ struct Kernels::Impl {
   TwinPlanes weights;
   DistanceSolver solver;
   ForestDetector detector;
+  PhaseSymmetry symmetry;
+  LocalPhase local_phase;
+  NetworkRunner runner;
   Tracer tracer;
 };
 
@@ -118,6 +125,36 @@ void Kernels::forest(const Model& model, const FeatureViews<const float>& featur
   const Out shares = self.result.reshape(features[0].rows, features[0].columns);
   self.detector.detect(forest->trees, chosen, imported, shares, self.pool);
   self.deliver(shares, out);
+}
+
+void Kernels::phase_symmetry(In frame, Out out, const SymmetryParameters& parameters) {
+  Impl& self = *impl_;
+  const In image = self.import("frame", frame);
+  const Out symmetry = self.result.reshape(image.rows, image.columns);
+  self.symmetry.compute(image, parameters, symmetry, self.pool);
+  self.deliver(symmetry, out);
+}
+
+void Kernels::local_phase(In frame, Spacing spacing, Out out,
+                          const LocalPhaseParameters& parameters) {
+  Impl& self = *impl_;
+  const auto phase =
+      self.local_phase.compute(self.import("frame", frame), spacing, parameters, self.pool);
+  self.deliver(phase.plane, out, phase.scale, 1);
+}
+
+void Kernels::network(const Model& model, In image, In phase, Out out) {
+  Impl& self = *impl_;
+  const auto* network = dynamic_cast<const Network*>(model.impl().method.get());
+  if (network == nullptr) fail("model must be a network, got a ", model.method(), " model");
+  image = self.import("image", image);
+  if (network->graph.uses_phase) {
+    check_shape("phase", phase, image.rows, image.columns);
+    phase = self.import("phase", phase, 1);
+  }
+  const Out probability = self.result.reshape(image.rows, image.columns);
+  self.runner.run(network->graph, {image, 1.0F / 255}, {phase, 1}, probability, self.pool);
+  self.deliver(probability, out);
 }
 
 void Kernels::trace(In probability, std::int32_t* rows, const TraceParameters& parameters) {

@@ -3,10 +3,20 @@
 #include "core/check.hpp"
 #include "forest/channels.hpp"
 #include "geometry/scanlines.hpp"
+#include "logistic/hysteresis.hpp"
 
 namespace usbone::training {
 
 using namespace detail;
+
+void grey_levels(const FrameView& frame, std::optional<ValueRange> range,
+                 ImageView<std::uint8_t> out) {
+  Pool pool(1);
+  Plane<std::uint8_t> storage;
+  const Grey grey = to_grey(frame, range, storage, pool);
+  check_shape("out", out, grey.rows, grey.columns);
+  for (int y = 0; y < grey.rows; ++y) std::copy_n(grey[y], grey.columns, out[y]);
+}
 
 struct FrameSampler::Impl {
   explicit Impl(double pitch_mm) : scanlines(pitch_mm) {}
@@ -25,6 +35,7 @@ struct FrameSampler::Impl {
   Scanlines scanlines;
   FeatureExtractor extractor;
   const Features* extracted = nullptr;
+  Hysteresis hysteresis;
   PatchChannels channels;
 };
 
@@ -45,6 +56,19 @@ ImageView<const float> FrameSampler::image() const { return impl_->image(); }
 
 void FrameSampler::features(const FeatureViews<float>& out) {
   export_features(impl_->features(), out, impl_->pool);
+}
+
+void FrameSampler::survivors(double low, double high, ImageView<std::uint8_t> out) {
+  check_shape("out", out, image().rows, image().columns);
+  Hysteresis& hysteresis = impl_->hysteresis;
+  hysteresis.threshold(impl_->features(), static_cast<float>(low), static_cast<float>(high),
+                       impl_->pool);
+  for (int y = 0; y < out.rows; ++y) {
+    std::fill_n(out[y], out.columns, 0);
+    for (const Run& run : hysteresis.runs(y)) {
+      if (run.parent == kStrong) std::fill(out[y] + run.begin, out[y] + run.end, 1);
+    }
+  }
 }
 
 std::array<int, 2> FrameSampler::select_scale(double scale) {

@@ -47,15 +47,23 @@ const Surface& Segmenter::operator()(const FrameView& frame, Spacing spacing,
   const Out probability = self.probability.reshape(grid.rows, grid.columns);
   const float factor = self.classifier->classify(self.scanlines.image(), probability, self.pool);
   if (factor == 0) return surface;
+  if (factor != 1) {
   self.pool.bands(grid.rows, 0, [&](Rows rows, float*) {
     USBONE_DISPATCH(PointwiseKernels, scale)(probability, probability, rows, factor, 1);
   });
+  }
 
   surface.grid = grid;
   surface.probability = probability;
   std::int32_t* path = self.path.reserve(grid.columns);
-  self.tracer.trace(probability, self.model.impl().tracing, path);
-  refine(path, self.model.impl().refine_rows, surface);
+  const Model::Impl& model = self.model.impl();
+  if (model.run_centres) {
+    self.pool.run(1, std::size_t{3} * grid.columns,
+                  [&](int, float* scratch) { find_run_centres(probability, path, scratch); });
+  } else {
+    self.tracer.trace(probability, model.tracing, path);
+  }
+  refine(path, model.refine_rows, model.tracing.max_step, surface);
   return surface;
 }
 

@@ -48,6 +48,29 @@ Array<float> forest(Kernels& kernels, const Array<float>& channels, const Model&
   return result;
 }
 
+Array<float> phase_symmetry(Kernels& kernels, const Array<float>& frame, int scales,
+                            int orientations, double min_wavelength, double multiplier,
+                            double sigma_on_f, double noise_sigmas, int polarity) {
+  return map_image(frame, [&](auto in, auto out) {
+    kernels.phase_symmetry(
+        in, out,
+        {scales, orientations, min_wavelength, multiplier, sigma_on_f, noise_sigmas, polarity});
+  });
+}
+
+Array<float> local_phase(Kernels& kernels, const Array<float>& frame, Pair step,
+                         std::array<double, 3> parameters) {
+  return map_image(frame, [&](auto in, auto out) {
+    kernels.local_phase(in, spacing(step), out, {parameters[0], parameters[1], parameters[2]});
+  });
+}
+
+Array<float> network(Kernels& kernels, const Array<float>& image,
+                     const std::optional<Array<float>>& phase, const Model& model) {
+  const auto second = phase ? view(*phase) : ImageView<const float>{};
+  return map_image(image, [&](auto in, auto out) { kernels.network(model, in, second, out); });
+}
+
 Array<std::int32_t> trace(Kernels& kernels, const Array<float>& probability, double no_bone_cost,
                           double switch_cost, double step_cost, int max_step) {
   const auto in = view(probability);
@@ -66,6 +89,9 @@ void bind_kernels(py::module_& module) {
       .def("features", &features)
       .def("weighted_distance", &weighted_distance)
       .def("forest", &forest)
+      .def("phase_symmetry", &phase_symmetry)
+      .def("local_phase", &local_phase)
+      .def("network", &network)
       .def("trace", &trace);
 }
 

@@ -8,6 +8,14 @@ namespace {
 
 using training::FrameSampler;
 
+Array<std::uint8_t> to_grey(const py::array& frame, std::optional<Pair> range) {
+  const FrameView pixels = frame_view(frame);
+  Array<std::uint8_t> result({pixels.rows, pixels.columns});
+  const auto out = out_view(result);
+  unlocked([&] { training::grey_levels(pixels, value_range(range), out); });
+  return result;
+}
+
 GridTuple load(FrameSampler& sampler, const py::array& frame, Pair step) {
   const FrameView pixels = frame_view(frame);
   return unlocked([&] { return to_tuple(sampler.load(pixels, spacing(step), std::nullopt)); });
@@ -19,6 +27,13 @@ Array<float> features(FrameSampler& sampler) {
   const auto out = feature_views(result.mutable_data(), image.rows, image.columns);
   unlocked([&] { sampler.features(out); });
   return result;
+}
+
+py::object survivors(FrameSampler& sampler, double low, double high) {
+  Array<std::uint8_t> result({sampler.image().rows, sampler.image().columns});
+  const auto out = out_view(result);
+  unlocked([&] { sampler.survivors(low, high, out); });
+  return result.view("bool");
 }
 
 Array<std::int16_t> patch_features(const FrameSampler& sampler,
@@ -74,9 +89,11 @@ void bind_training(py::module_& module) {
       .def("load", &load)
       .def("image", [](const FrameSampler& sampler) { return copy(sampler.image()); })
       .def("features", &features)
+      .def("survivors", &survivors)
       .def("select_scale", &FrameSampler::select_scale, py::call_guard<py::gil_scoped_release>())
       .def("patch_features", &patch_features);
   module.def("grow_tree", &grow_tree);
+  module.def("to_grey", &to_grey);
   module.def("near_contour", &near_contour);
 }
 

@@ -16,18 +16,22 @@ from .segmenter import Segmenter
 from .surface import Surface
 
 if TYPE_CHECKING:
-    from .datasets import Dataset
-    from .evaluation import evaluate
+    from .crossvalidation import cross_validate
+    from .datasets import ControlPoints, Dataset
+    from .evaluation import compare, evaluate
     from .simulation import simulate
     from .training import train
 
 __version__ = _core.version()
 __all__ = [
+    "ControlPoints",
     "Dataset",
     "Model",
     "ModelError",
     "Segmenter",
     "Surface",
+    "compare",
+    "cross_validate",
     "evaluate",
     "kernels",
     "simulate",
@@ -36,7 +40,10 @@ __all__ = [
 
 # These need libraries that are slow to import and that segmenting does not use.
 _LAZY = {
+    "ControlPoints": "datasets",
     "Dataset": "datasets",
+    "compare": "evaluation",
+    "cross_validate": "crossvalidation",
     "evaluate": "evaluation",
     "simulate": "simulation",
     "train": "training",

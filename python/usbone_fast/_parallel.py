@@ -29,7 +29,10 @@ class Shelf(Generic[T]):
 
 
 def ordered_map(
-    function: Callable[[T], R], items: Iterable[T], threads: int, on_stop: Callable[[], None] = lambda: None
+    function: Callable[[T], R],
+    items: Iterable[T],
+    threads: int,
+    on_stop: Callable[[], None] = lambda: None,
 ) -> Generator[R, None, None]:
     """`map` on threads, reading only a few items ahead, so that memory stays flat.
 

@@ -15,12 +15,22 @@ from . import _core
 from ._arguments import Floats, SpacingLike, as_image, as_spacing, as_threads
 from ._parallel import Shelf
 from .model import Model, ModelLike
-from .parameters import FeatureParameters, Tracing
+from .parameters import FeatureParameters, PhaseParameters, Tracing
 
-__all__ = ["features", "forest", "preprocess", "trace", "weighted_distance"]
+__all__ = [
+    "features",
+    "forest",
+    "local_phase",
+    "network",
+    "phase_symmetry",
+    "preprocess",
+    "trace",
+    "weighted_distance",
+]
 
 _Result = TypeVar("_Result")
 _FEATURES = FeatureParameters()
+_PHASE = PhaseParameters()
 _TRACING = Tracing()
 _KEEP_PIXELS = 2**22  # The working memory for larger images is freed after the call.
 _shelves: dict[int, Shelf[_core.Kernels]] = {}
@@ -167,6 +177,104 @@ def forest(
     image = as_image("features", features, ndim=3)
     chosen = [] if scales is None else list(scales)
     return _run(_core.Kernels.forest, threads, image, Model(model).native, chosen)
+
+
+def phase_symmetry(
+    frame: ArrayLike,
+    scales: int = 5,
+    orientations: int | None = 6,
+    min_wavelength: float = 3.0,
+    polarity: int = 1,
+    *,
+    multiplier: float = 2.1,
+    sigma_on_f: float = _PHASE.sigma_on_f,
+    noise_sigmas: float = 2.0,
+    threads: int | None = None,
+) -> Floats:
+    """Measure how ridge-like each pixel is, whatever its contrast (Kovesi's phase symmetry).
+
+    As in phasepack, the frame wraps round at its borders. A side with a prime factor above 5 is
+    instead padded by mirroring, so results then differ from phasepack's near the borders.
+
+    Parameters
+    ----------
+    frame
+        (H, W).
+    scales, min_wavelength, multiplier
+        The log-Gabor filters have the wavelengths ``min_wavelength * multiplier**s`` pixels.
+    orientations
+        How many directions are filtered, or None for the monogenic form.
+    polarity
+        1 for bright features, -1 for dark ones, 0 for both.
+    sigma_on_f
+        The filters' bandwidth; smaller is wider.
+    noise_sigmas
+        How many standard deviations above the noise's mean energy the threshold lies.
+
+    Returns
+    -------
+    (H, W) float32 in [0, 1].
+    """
+    if orientations is not None and orientations < 1:
+        raise ValueError(f"orientations must be at least 1, or None, got {orientations}")
+    filters = (scales, orientations or 0, min_wavelength, multiplier, sigma_on_f)
+    image = as_image("frame", frame)
+    return _run(_core.Kernels.phase_symmetry, threads, image, *filters, noise_sigmas, polarity)
+
+
+def local_phase(
+    frame: ArrayLike,
+    spacing: SpacingLike,
+    *,
+    fine_wavelength_mm: float = _PHASE.fine_wavelength_mm,
+    coarse_wavelength_mm: float = _PHASE.coarse_wavelength_mm,
+    sigma_on_f: float = _PHASE.sigma_on_f,
+    threads: int | None = None,
+) -> Floats:
+    """Compute the local phase image LPT * LPE * LwPA, in which bone stands out.
+
+    This is a reconstruction of the image that Alsinan et al. use; see docs/methods.md.
+
+    Parameters
+    ----------
+    frame
+        (H, W).
+    fine_wavelength_mm, coarse_wavelength_mm, sigma_on_f
+        The wavelengths and the bandwidth of the two log-Gabor filters.
+
+    Returns
+    -------
+    (H, W) float32, scaled to a peak of 1; all 0 for a frame without contrast.
+    """
+    parameters = PhaseParameters(fine_wavelength_mm, coarse_wavelength_mm, sigma_on_f)
+    image = as_image("frame", frame)
+    return _run(_core.Kernels.local_phase, threads, image, as_spacing(spacing), parameters)
+
+
+def network(
+    image: ArrayLike,
+    phase: ArrayLike | None = None,
+    model: ModelLike = "fusion",
+    *,
+    threads: int | None = None,
+) -> Floats:
+    """Run a network at its own precision; ``Model.replace(precision="float32")`` changes that.
+
+    Parameters
+    ----------
+    image
+        (H, W), with values in 0-255, at the model's pitch.
+    phase
+        (H, W), from `local_phase`, for a network that reads it.
+
+    Returns
+    -------
+    (H, W) float32: the probability of bone.
+    """
+    second = None if phase is None else as_image("phase", phase)
+    return _run(
+        _core.Kernels.network, threads, as_image("image", image), second, Model(model).native
+    )
 
 
 def trace(

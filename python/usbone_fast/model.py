@@ -73,10 +73,27 @@ class Model:
         """The file's metadata: method, pitch, parameters, tracing and training."""
         return dict(json.loads(self.native.description))
 
+    @property
+    def fingerprints(self) -> set[str]:
+        """The digests of the frames that it was trained on."""
+        training = self.description.get("training")
+        digests = str(training.get("fingerprints", "")) if isinstance(training, dict) else ""
+        return {digests[i : i + 16] for i in range(0, len(digests), 16)}
+
     def tensors(self) -> dict[str, NDArray[Any]]:
         from safetensors.numpy import load
 
         return {name: t for name, t in load(self.native.bytes()).items() if name != "checksum"}
+
+    def replace(self, **changes: Any) -> "Model":
+        """A copy with other values for entries of its `tracing` or `parameters`."""
+        description = self.description
+        for name, value in changes.items():
+            groups = [g for g in (description["tracing"], description["parameters"]) if name in g]
+            if not groups:
+                raise ValueError(f"a {self.method} model has no parameter {name!r}")
+            groups[0][name] = value
+        return Model(serialise(description, self.tensors()))
 
     def save(self, path: PathLike) -> None:
         """Write the model file. An earlier file at `path` is replaced only by a whole one."""

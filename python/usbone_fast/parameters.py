@@ -18,6 +18,14 @@ class FeatureParameters(NamedTuple):
     weight_floor: float = 0.01
 
 
+class PhaseParameters(NamedTuple):
+    """The filters of the local phase image; `usbone_fast.kernels.local_phase` explains each."""
+
+    fine_wavelength_mm: float = 2.0
+    coarse_wavelength_mm: float = 4.0
+    sigma_on_f: float = 0.55
+
+
 class Tracing(NamedTuple):
     """From a probability map to points; `usbone_fast.kernels.trace` explains the costs."""
 
@@ -27,3 +35,5 @@ class Tracing(NamedTuple):
     max_step: int = 3
     #: How far a point may move from the path, to the centre of its ridge of probability.
     refine_mm: float = 1.0
+    #: "path" traces; "centre" takes the middle of each scanline's strongest run above 0.5.
+    localisation: str = "path"

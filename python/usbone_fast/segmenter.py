@@ -95,7 +95,9 @@ class Segmenter:
         if self.threads > 1 and not isinstance(frames, list | tuple | np.ndarray):
             # A frame grabber may refill one buffer while its last frame is still in work.
             frames = (as_frame(frame).copy() for frame in frames)
-        one = partial(_segment, self._lone_engines, as_spacing(spacing), as_value_range(value_range))
+        one = partial(
+            _segment, self._lone_engines, as_spacing(spacing), as_value_range(value_range)
+        )
         return ordered_map(one, frames, self.threads)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -44,6 +44,20 @@ class Kernels {
   void forest(const Model& model, const FeatureViews<const float>& features, ImageView<float> out,
               const std::vector<double>& scales = {});
 
+  /// Kovesi's phase symmetry, in [0, 1]. As in his code the frame wraps round at its borders,
+  /// unless a side has a prime factor above 5: that side is padded by mirroring.
+  void phase_symmetry(ImageView<const float> frame, ImageView<float> out,
+                      const SymmetryParameters& parameters = {});
+
+  /// The local phase image LPT * LPE * LwPA, scaled to [0, 1].
+  void local_phase(ImageView<const float> frame, Spacing spacing, ImageView<float> out,
+                   const LocalPhaseParameters& parameters = {});
+
+  /// A network's probability of bone, for an image in 0-255 at the model's pitch and its local
+  /// phase image. A network without a phase input ignores `phase`, which may then be empty.
+  void network(const Model& model, ImageView<const float> image, ImageView<const float> phase,
+               ImageView<float> out);
+
   /// The cheapest left-to-right path over probabilities in [0, 1]. Writes one row for each
   /// column to `rows`, or -1 where there is no bone.
   void trace(ImageView<const float> probability, std::int32_t* rows,

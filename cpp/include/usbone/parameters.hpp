@@ -17,6 +17,24 @@ struct FeatureParameters {
 /// The order of the features.
 enum Feature { kIntensity, kLog, kShadow, kDepth, kBorderToBorder, kCentrality, kFeatureCount };
 
+/// Phase symmetry. The defaults are Kovesi's, but for looking for bright ridges only.
+struct SymmetryParameters {
+  int scales = 5;
+  int orientations = 6;       ///< 0 for the monogenic form.
+  double min_wavelength = 3;  ///< In pixels.
+  double multiplier = 2.1;    ///< From one scale's wavelength to the next.
+  double sigma_on_f = 0.55;   ///< The log-Gabor filters' bandwidth; smaller is wider.
+  double noise_sigmas = 2;    ///< How far above the noise's mean energy the threshold lies.
+  int polarity = 1;           ///< 1 for bright features, -1 for dark ones, 0 for both.
+};
+
+/// The two log-Gabor filters of the local phase image.
+struct LocalPhaseParameters {
+  double fine_wavelength_mm = 2;
+  double coarse_wavelength_mm = 4;
+  double sigma_on_f = 0.55;
+};
+
 /// The costs of a path across a probability map, on which a pixel costs 1 - P.
 /// The defaults are those of Baka et al. (2016).
 struct TraceParameters {

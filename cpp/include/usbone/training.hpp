@@ -8,7 +8,7 @@
 #include <usbone/surface.hpp>
 #include <vector>
 
-// What the Python trainers and scores need of the library. It is not part of the stable interface.
+// What the Python trainers, scores and pictures need of the library. It is not part of the stable interface.
 namespace usbone::training {
 
 /// How many features describe a forest's patch: 256 pixels, then 300 cell pairs, per channel.
@@ -29,6 +29,8 @@ class FrameSampler {
   /// The frame on the grid, in 0-255.
   [[nodiscard]] ImageView<const float> image() const;
   void features(const FeatureViews<float>& out);
+  /// Sets `out` to 1 where the logistic cascade's hysteresis threshold keeps a pixel, else to 0.
+  void survivors(double low, double high, ImageView<std::uint8_t> out);
 
   /// Prepares the forest's channels at `scale`. Returns the rows and columns of patch positions.
   std::array<int, 2> select_scale(double scale);
@@ -40,6 +42,10 @@ class FrameSampler {
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
+
+/// The 256 grey levels that a segmenter sees in a frame.
+void grey_levels(const FrameView& frame, std::optional<ValueRange> range,
+                 ImageView<std::uint8_t> out);
 
 /// Sets `out` to 1 within `radius` of a contour and to 0 elsewhere. `contour` holds a row, or NaN,
 /// for each column; `spacing` and `radius` are in the same unit.

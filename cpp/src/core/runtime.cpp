@@ -16,7 +16,7 @@ namespace usbone {
 namespace detail {
 namespace {
 
-constexpr std::array kIsaNames{"baseline", "avx2", "avx512"};
+constexpr std::array kIsaNames{"baseline", "avx2", "avx512", "avx512vnni"};
 
 Isa best_isa() {
 #ifdef USBONE_X86
@@ -25,7 +25,8 @@ Isa best_isa() {
       __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")) {
     const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    return wide ? Isa::avx512 : Isa::avx2;
+    if (!wide) return Isa::avx2;
+    return __builtin_cpu_supports("avx512vnni") ? Isa::avx512vnni : Isa::avx512;
   }
 #endif
   return Isa::baseline;
@@ -36,7 +37,7 @@ Isa choose_isa() {
   if (wanted == nullptr || *wanted == '\0') return best_isa();
   const auto* found = std::find(kIsaNames.begin(), kIsaNames.end(), std::string_view(wanted));
   if (found == kIsaNames.end()) {
-    fail("USBONE_ISA must be baseline, avx2 or avx512, got '", wanted, "'");
+    fail("USBONE_ISA must be baseline, avx2, avx512 or avx512vnni, got '", wanted, "'");
   }
   return std::min(best_isa(), static_cast<Isa>(found - kIsaNames.begin()));
 }

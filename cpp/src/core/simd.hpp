@@ -155,6 +155,23 @@ USBONE_INLINE std::uint32_t less_bits(Floats a, Floats b) {
 #endif
 }
 
+/// Stores the lanes whose bit is set, side by side, and returns their number. What follows them,
+/// up to a whole vector, is overwritten.
+USBONE_INLINE int store_chosen(float* to, Floats value, std::uint32_t bits) {
+#if USBONE_VECTOR_BYTES == 64
+  store(to, Floats(_mm512_maskz_compress_ps(bits, value)));
+  return __builtin_popcount(bits & 0xFFFF);
+#else
+  int count = 0;
+  USBONE_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane) {
+    to[count] = value[lane];
+    count += static_cast<int>(bits >> lane & 1);
+  }
+  return count;
+#endif
+}
+
 /// Bit i, of 32, is set where `a[i] - b[i] < threshold`.
 USBONE_INLINE std::uint32_t difference_below(const std::int16_t* a, const std::int16_t* b,
                                              std::int16_t threshold) {
@@ -183,6 +200,25 @@ USBONE_INLINE std::uint32_t difference_below(const std::int16_t* a, const std::i
     bits |= half << at;
   }
   return bits;
+#endif
+}
+
+/// Adds to each lane the four products of its unsigned bytes in `a` and signed bytes in `b`.
+/// Those of `b` must lie within +-64, or pairs of products could saturate.
+USBONE_INLINE Ints add_byte_products(Ints sum, Ints a, Ints b) {
+#if defined(__AVX512VNNI__)
+  // Not the intrinsic, around which GCC 12 copies and spills the sums.
+  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+#elif USBONE_VECTOR_BYTES == 64
+  const __m512i pairs = _mm512_maddubs_epi16(__m512i(a), __m512i(b));
+  return sum + Ints(_mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
+#elif USBONE_VECTOR_BYTES == 32
+  const __m256i pairs = _mm256_maddubs_epi16(__m256i(a), __m256i(b));
+  return sum + Ints(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+#else
+  const Shorts pairs = (Shorts(a) & 255) * (Shorts(b) << 8 >> 8) + (Shorts(a) >> 8 & 255) * (Shorts(b) >> 8);
+  return sum + (Ints(pairs) << 16 >> 16) + (Ints(pairs) >> 16);
 #endif
 }
 

@@ -49,6 +49,7 @@ struct Model::Impl {
   std::string method_name;
   double pitch_mm = 0;
   TraceParameters tracing;
+  bool run_centres = false;  // Alsinan's localisation, in place of tracing.
   int refine_rows = 0;
   std::unique_ptr<const detail::Method> method;
 };

@@ -2,10 +2,13 @@
 #include <fstream>
 
 #include "forest/forest.hpp"
+#include "foroughi/foroughi.hpp"
 #include "geometry/scanlines.hpp"
+#include "logistic/logistic.hpp"
 #include "model/bundled.hpp"
 #include "model/method.hpp"
 #include "model/model_file.hpp"
+#include "network/network.hpp"
 #include "trace/trace.hpp"
 
 namespace usbone {
@@ -31,6 +34,9 @@ namespace {
 
 std::unique_ptr<const Method> read_method(const std::string& name, const ModelFile& file) {
   if (name == "forest") return std::make_unique<Forest>(file);
+  if (name == "logistic") return std::make_unique<Logistic>(file);
+  if (name == "foroughi") return std::make_unique<Foroughi>(file);
+  if (name == "fusion" || name == "unet") return std::make_unique<Network>(file);
   fail("its method '", name, "' is unknown to this version of the library");
 }
 
@@ -44,6 +50,7 @@ void read(Model::Impl& model, const std::string& source) try {
   model.tracing = {file.number("/tracing/no_bone_cost"), file.number("/tracing/switch_cost"),
                    file.number("/tracing/step_cost"), file.integer("/tracing/max_step", 0, 64)};
   check(model.tracing);
+  model.run_centres = file.choice("/tracing/localisation", {"path", "centre"}) == 1;
   model.refine_rows =
       static_cast<int>(std::lround(file.number("/tracing/refine_mm", 0, 10) / model.pitch_mm));
   model.method = read_method(model.method_name, file);

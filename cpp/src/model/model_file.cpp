@@ -155,6 +155,22 @@ int ModelFile::integer(const std::string& path, int low, int high) const {
   return static_cast<int>(value);
 }
 
+bool ModelFile::flag(const std::string& path) const {
+  return contents_->at(path, &Json::is_boolean, "true or false");
+}
+
+int ModelFile::choice(const std::string& path,
+                      std::initializer_list<std::string_view> choices) const {
+  const std::string value = text(path);
+  const auto* found = std::ranges::find(choices, value);
+  if (found == choices.end()) {
+    std::string all;
+    for (const std::string_view name : choices) all.append(all.empty() ? "" : " or ").append(name);
+    fail(path, " must be ", all, ", got '", value, "'");
+  }
+  return static_cast<int>(found - choices.begin());
+}
+
 int ModelFile::count(const std::string& path) const {
   return static_cast<int>(contents_->at(path, &Json::is_array, "a list").size());
 }

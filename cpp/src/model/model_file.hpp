@@ -26,6 +26,10 @@ class ModelFile {
   [[nodiscard]] std::string text(const std::string& path) const;
   [[nodiscard]] double number(const std::string& path, double low = -1e30, double high = 1e30) const;
   [[nodiscard]] int integer(const std::string& path, int low, int high) const;
+  [[nodiscard]] bool flag(const std::string& path) const;
+  /// The index of a text among `choices`.
+  [[nodiscard]] int choice(const std::string& path,
+                           std::initializer_list<std::string_view> choices) const;
   /// The length of a list.
   [[nodiscard]] int count(const std::string& path) const;
   [[nodiscard]] std::vector<double> numbers(const std::string& path) const;

@@ -121,7 +121,9 @@ class Dataset:
         folders = {entry.name.casefold(): entry for entry in path.iterdir() if entry.is_dir()}
         labels = folders.get("labels") or folders.get("masks")
         if "images" not in folders or labels is None:
-            raise ValueError(f"{path} must hold the folders 'images' and 'labels', or be a manifest")
+            raise ValueError(
+                f"{path} must hold the folders 'images' and 'labels', or be a manifest"
+            )
         return cls.from_folders(folders["images"], labels, spacing)
 
     @classmethod

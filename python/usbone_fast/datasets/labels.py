@@ -16,7 +16,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 Contour: TypeAlias = NDArray[np.float64]
 
 POINT_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
-BAND_MM = 1.0  #: The thickness of the mask drawn around a spline.
+BAND_MM = 1.0
 _MAX_CLASS_ID = 16
 
 
@@ -55,6 +55,18 @@ def mask_contour(mask: Mask) -> Contour:
         last = (lines[:, :-1] > lines[:, 1:]).argmax(axis=1)
         contour[columns] = rows[0] + (first + last) / 2
     return contour
+
+
+def contour_points(contour: Contour) -> NDArray[np.float64]:
+    """(n, 2), as (row, column)."""
+    columns = np.flatnonzero(~np.isnan(contour))
+    return np.column_stack([contour[columns], columns])
+
+
+def contour_band(contour: Contour, rows: int, spacing: Pair) -> Mask:
+    """The mask of a contour that has none: a band of `BAND_MM` in each column."""
+    reach = max(BAND_MM / 2 / spacing[0], 0.5)
+    return np.asarray(np.abs(np.arange(rows)[:, None] - contour) <= reach)
 
 
 def near_contour(contour: Contour, rows: int, spacing: Pair, radius: float) -> Mask:
@@ -125,8 +137,7 @@ def load_label(source: LabelSource, shape: tuple[int, int], spacing: Pair) -> La
         contour = np.full(shape[1], np.nan)
         for curve in source.curves:
             contour = np.fmin(contour, _spline_contour(curve, shape))
-        reach = max(BAND_MM / 2 / spacing[0], 0.5)
-        return Label(np.abs(np.arange(shape[0])[:, None] - contour) <= reach, contour)
+        return Label(contour_band(contour, shape[0], spacing), contour)
     mask = _binarise(source)
     if mask.shape != shape:
         raise ValueError(

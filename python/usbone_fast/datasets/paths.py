@@ -49,6 +49,10 @@ class FileFinder:
         raise ValueError(f"{what} {text!r} does not exist")
 
 
+class UnpairedError(ValueError):
+    """No file is named like the image."""
+
+
 class PairingFolder:
     """A folder of labels or predictions, each named like its image.
 
@@ -73,7 +77,7 @@ class PairingFolder:
                 raise ValueError(f"both {matches[0]} and {matches[1]} match it")
             if matches:
                 return matches[0]
-        raise ValueError(f"no file in {self.folder} matches it")
+        raise UnpairedError(f"no file in {self.folder} matches it")
 
 
 def raise_all(source: object, faults: Iterable[str]) -> None:

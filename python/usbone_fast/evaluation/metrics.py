@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
 from .._arguments import Pair
-from ..datasets.labels import Label, Mask, mask_contour, near_contour
+from ..datasets.labels import Label, Mask, contour_points, near_contour
 from ..surface import Surface
 
 TOLERANCE_MM = 2.0
@@ -20,32 +20,31 @@ _SLACK = 1 + 1e-6  # A point at exactly the tolerance is within it, whatever the
 class Metric(NamedTuple):
     title: str
     group: str
-    higher_is_better: bool
 
 
 METRICS = {
-    "f2": Metric("F@2", "surface", True),
-    "f05": Metric("F@0.5", "surface", True),
-    "precision2": Metric("Precision@2", "surface", True),
-    "recall2": Metric("Recall@2", "surface", True),
-    "error_mm": Metric("Surface error (mm)", "surface", False),
-    "hd95_mm": Metric("95th-percentile distance (mm)", "surface", False),
-    "failed": Metric("Failed frames", "surface", False),
-    "missed": Metric("Bone frames with no point", "surface", False),
-    "false_surface": Metric("Bone-free frames with a point", "surface", False),
-    "segmentation_recall": Metric("Segmentation recall", "baka", True),
-    "segmentation_precision": Metric("Segmentation precision", "baka", True),
-    "segmentation_f": Metric("Segmentation F", "baka", True),
-    "segmentation_failed": Metric("Segmentation failures", "baka", False),
-    "classification_recall": Metric("Classification recall", "baka", True),
-    "classification_precision": Metric("Classification precision", "baka", True),
-    "classification_f": Metric("Classification F", "baka", True),
-    "f_score": Metric("F-score", "alsinan", True),
-    "iou": Metric("IoU", "alsinan", True),
-    "hamming_loss": Metric("Hamming loss", "alsinan", False),
-    "rand_error": Metric("Rand error", "alsinan", False),
-    "aed_mm": Metric("Average Euclidean distance (mm)", "alsinan", False),
-    "aed_found_mm": Metric("The same, where bone was reported (mm)", "alsinan", False),
+    "f2": Metric("F@2", "surface"),
+    "f05": Metric("F@0.5", "surface"),
+    "precision2": Metric("Precision@2", "surface"),
+    "recall2": Metric("Recall@2", "surface"),
+    "error_mm": Metric("Surface error (mm)", "surface"),
+    "hd95_mm": Metric("95th-percentile distance (mm)", "surface"),
+    "failed": Metric("Failed frames", "surface"),
+    "missed": Metric("Bone frames with no point", "surface"),
+    "false_surface": Metric("Bone-free frames with a point", "surface"),
+    "segmentation_recall": Metric("Segmentation recall", "baka"),
+    "segmentation_precision": Metric("Segmentation precision", "baka"),
+    "segmentation_f": Metric("Segmentation F", "baka"),
+    "segmentation_failed": Metric("Segmentation failures", "baka"),
+    "classification_recall": Metric("Classification recall", "baka"),
+    "classification_precision": Metric("Classification precision", "baka"),
+    "classification_f": Metric("Classification F", "baka"),
+    "f_score": Metric("F-score", "alsinan"),
+    "iou": Metric("IoU", "alsinan"),
+    "hamming_loss": Metric("Hamming loss", "alsinan"),
+    "rand_error": Metric("Rand error", "alsinan"),
+    "aed_mm": Metric("Average Euclidean distance (mm)", "alsinan"),
+    "aed_found_mm": Metric("The same, where bone was reported (mm)", "alsinan"),
 }
 
 
@@ -66,15 +65,6 @@ class Prediction(NamedTuple):
     @classmethod
     def from_label(cls, label: Label) -> "Prediction":
         return cls(contour_points(label.contour), 1.0, label.mask, label.mask)
-
-    @classmethod
-    def from_mask(cls, mask: Mask) -> "Prediction":
-        return cls.from_label(Label(mask, mask_contour(mask)))
-
-
-def contour_points(contour: NDArray[np.float64]) -> NDArray[np.float64]:
-    columns = np.flatnonzero(~np.isnan(contour))
-    return np.column_stack([contour[columns], columns])
 
 
 def _harmonic_mean(precision: float, recall: float) -> float:
@@ -121,7 +111,10 @@ class Truth:
 
         def precision_recall(tolerance: float) -> tuple[float, float]:
             limit = tolerance * _SLACK
-            right, reached = np.count_nonzero(to_truth <= limit), np.count_nonzero(to_found <= limit)
+            right, reached = (
+                np.count_nonzero(to_truth <= limit),
+                np.count_nonzero(to_found <= limit),
+            )
             return _share(right, n, m), _share(reached, m, n)
 
         precision, recall = precision_recall(TOLERANCE_MM)
@@ -131,7 +124,9 @@ class Truth:
         shared = ~np.isnan(self._label.contour[columns])
 
         # A frame whose bone was missed is as far off as a frame can be, and is never left out.
-        distance = math.hypot(*np.multiply(self._label.mask.shape, self._spacing)) if m else math.nan
+        distance = (
+            math.hypot(*np.multiply(self._label.mask.shape, self._spacing)) if m else math.nan
+        )
         both = bool(n and m)
         return {
             "f2": f2,

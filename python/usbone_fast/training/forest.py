@@ -42,13 +42,29 @@ class ForestOptions(NamedTuple):
     band_px: int = 5
     channels: tuple[str, ...] = FEATURE_NAMES
     augment: bool = False
-    min_ridge: float = 2.0
+    min_ridge: float = 8.0
     peak_floor: float = 0.08
     features: FeatureParameters = FeatureParameters()
     tracing: Tracing = Tracing()
 
 
-RECIPES = {"paper": ForestOptions(), "bundled": ForestOptions()}
+RECIPES = {
+    "paper": ForestOptions(),
+    "bundled": ForestOptions(
+        pitch_mm=0.2,
+        scales=(0.35, 0.5),
+        train_scales=(0.35, 0.5),
+        min_child=10,
+        log_threshold=0.0,
+        hard_negatives=0.5,
+        positive_radius_px=4.0,
+        border_px=0,
+        band_px=8,
+        augment=True,
+        peak_floor=0.12,
+        tracing=Tracing(no_bone_cost=0.55, switch_cost=3.0, step_cost=0.02, max_step=5),
+    ),
+}
 
 
 class _Patches:
@@ -110,7 +126,9 @@ def _sample(job: Job, options: ForestOptions, trees: range) -> list[_Patches]:
     ids = [patches.feature_ids.tolist() for patches in sets]
     per_frame = 3 if options.augment else 1
     # The third scene of a frame is bone-free: it gives no positives and 30% of the negatives.
-    shares = np.array([[0, 0.5, 1, 1], *[[0, 0.35, 0.7, 1]] * 2] if options.augment else [[0, 1]] * 3)
+    shares = np.array(
+        [[0, 0.5, 1, 1], *[[0, 0.35, 0.7, 1]] * 2] if options.augment else [[0, 1]] * 3
+    )
     hard = round(options.negatives * options.hard_negatives)
     totals = np.array([options.positives, options.negatives - hard, hard])
 
@@ -195,7 +213,13 @@ def _tensors(trees: list[_Tree]) -> dict[str, NDArray[Any]]:
     child = np.concatenate([tree.child + root for tree, root in zip(trees, roots, strict=True)])
     child[feature < 0] = leaf_ids.ravel()
     threshold = np.concatenate([tree.threshold for tree in trees])
-    return {"feature": feature, "threshold": threshold, "child": child, "root": roots, "votes": votes}
+    return {
+        "feature": feature,
+        "threshold": threshold,
+        "child": child,
+        "root": roots,
+        "votes": votes,
+    }
 
 
 def _build(options: ForestOptions, trees: list[_Tree], training: dict[str, Any]) -> Model:

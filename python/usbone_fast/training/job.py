@@ -1,7 +1,9 @@
 """What every trainer is given, and how it sees the frames."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +15,7 @@ from .._parallel import Shelf, ordered_map
 from .._progress import progress_bar
 from ..datasets import Dataset, fingerprint
 from ..datasets.labels import Contour
+from ..model import Model
 from ..parameters import FEATURE_NAMES, FeatureParameters
 from ..surface import Grid
 
@@ -54,7 +57,14 @@ class Job:
     seed: int
     threads: int
     progress: bool
+    validation: Dataset | None
+    start: Model | None
+    checkpoint: Path | None
     fingerprints: set[str] = field(default_factory=set)
+
+    def say(self, message: str) -> None:
+        if self.progress:
+            print(message, file=sys.stderr, flush=True)
 
     def random(self, *stream: int) -> np.random.Generator:
         """A generator that depends only on the seed and `stream`, not on threads or order."""
@@ -92,13 +102,15 @@ class Job:
 
     def record(self, options: dict[str, Any]) -> dict[str, Any]:
         """What a model file says of its training. It names no file and no subject."""
+        seen = self.fingerprints | (self.start.fingerprints if self.start else set())
         return {
             "frames": len(self.dataset),
             "subjects": len(self.dataset.subjects),
+            "fine_tuned": self.start is not None,
             "seed": self.seed,
             "options": options,
             "library_version": _core.version(),
-            "fingerprints": "".join(sorted(self.fingerprints)),
+            "fingerprints": "".join(sorted(seen)),
         }
 
 

@@ -1,6 +1,6 @@
 """Training options as one flat set of names, whatever group of parameters each belongs to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -65,3 +65,14 @@ def override(options: Options, changes: Mapping[str, Any]) -> Options:
 def require_between(options: tuple[Any, ...], name: str, low: float, high: float) -> None:
     if not low <= (value := getattr(options, name)) <= high:
         raise ValueError(f"{name} must be between {low} and {high}, got {value}")
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    """["trees=8"] gives {"trees": "8"}."""
+    parsed = {}
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise ValueError(f"expected NAME=VALUE, got {setting!r}")
+        parsed[name.strip().replace("-", "_")] = value
+    return parsed

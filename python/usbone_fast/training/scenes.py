@@ -27,7 +27,9 @@ def varied(scene: Scene, random: np.random.Generator) -> Scene:
 
 def _zoomed(scene: Scene, random: np.random.Generator) -> Scene:
     zoom = np.exp(random.uniform(-0.25, 0.2) + random.uniform(-0.08, 0.08, 2))
-    largest = np.minimum(_core.MAX_SPACING_MM, _core.MAX_SPAN_MM / (np.add(scene.frame.shape[:2], 1)))
+    largest = np.minimum(
+        _core.MAX_SPACING_MM, _core.MAX_SPAN_MM / (np.add(scene.frame.shape[:2], 1))
+    )
     row_mm, column_mm = np.clip(zoom * scene.spacing, _core.MIN_SPACING_MM, largest)
     return scene._replace(spacing=(row_mm, column_mm))
 

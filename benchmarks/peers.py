@@ -1,0 +1,194 @@
+"""The same work in the best general libraries, each used as well as we know how."""
+
+import cv2
+import dijkstra3d
+import numba
+import numpy as np
+
+BORDER = cv2.BORDER_REFLECT
+
+
+def blur(image, sigma, reach=4):
+    side = 2 * int(reach * sigma + 0.5) + 1
+    return cv2.GaussianBlur(image, (side, side), sigma, borderType=BORDER)
+
+
+def preprocess(frame, spacing):
+    radius = int(3 / spacing + 0.5)
+    envelope = 0.7**0.5 * cv2.getGaussianKernel(2 * radius + 1, 1 / spacing).ravel()
+    phase = np.pi / 2**0.5 * spacing * np.arange(-radius, radius + 1)
+    smooth = blur(frame, 0.3 / spacing)
+    even, odd = (
+        cv2.sepFilter2D(smooth, -1, taps, taps, borderType=BORDER)
+        for taps in np.float32([envelope * np.cos(phase), envelope * np.sin(phase)])
+    )
+    rising, falling = (
+        cv2.threshold(r, 2, 0, cv2.THRESH_TOZERO)[1] for r in (even + odd, even - odd)
+    )
+    return cv2.scaleAdd(blur(rising + falling, 0.3 / spacing), 10, smooth)
+
+
+def distance_from_column(weight, column):
+    """dijkstra3d charges a step only its end's weight, which is less work than ours."""
+    sources = [(column, row) for row in range(len(weight))]
+    return dijkstra3d.distance_field(weight.T, sources, connectivity=8).T
+
+
+def by_peak(image):
+    return image * (1 / max(float(image.max()), 1e-30))
+
+
+def features(frame, spacing):
+    intensity = preprocess(frame.astype(np.float32), spacing)
+    log = by_peak(cv2.Laplacian(blur(intensity, 0.3 / spacing), -1, scale=-1, borderType=BORDER))
+    rows, columns = frame.shape
+    offset, shadow = round(1 / spacing), np.zeros_like(intensity)
+    np.cumsum(intensity[: offset - 1 : -1], axis=0, out=shadow[-offset - 1 :: -1])
+    weight = 1 / (np.maximum(log, 0) + 0.01)
+    left, centre, right = (distance_from_column(weight, x) for x in (0, columns // 2, columns - 1))
+    depth = np.broadcast_to(
+        np.arange(rows, dtype=np.float32)[:, None] * (spacing / 30), frame.shape
+    )
+    return [by_peak(intensity), log, by_peak(shadow), depth, by_peak(left + right), by_peak(centre)]
+
+
+@numba.njit(fastmath=True)
+def _trace(columns):
+    width, height = columns.shape
+    far = np.float32(1e9)
+    cost = np.full((width, height + 6), far, np.float32)
+    no_bone, cheapest = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    steps = np.array([0.9, 0.4, 0.1, 0, 0.1, 0.4, 0.9], np.float32)
+    for x in range(width):
+        here, before = cost[x], cost[x - 1]
+        enter = no_bone[x - 1] + np.float32(1) if x else np.float32(0)
+        for y in range(height):
+            best = enter
+            for k in range(7):
+                best = min(best, before[y + k] + steps[k])
+            here[y + 3] = best + np.float32(0.4) - columns[x, y]
+        low = far
+        for y in range(height):
+            low = min(low, here[y + 3])
+        cheapest[x] = low
+        no_bone[x] = min(no_bone[x - 1], cheapest[x - 1] + 1) if x else 0
+    path, row = np.empty(width, np.int32), -1
+    for x in range(width - 1, -1, -1):
+        if row >= 0:
+            options = cost[x, row : row + 7] + steps
+            row = row + np.argmin(options) - 3 if options.min() < no_bone[x] + 1 else -1
+        elif cheapest[x] + (x < width - 1) < no_bone[x]:
+            row = np.argmin(cost[x]) - 3
+        path[x] = row
+    return path
+
+
+def trace(probability):
+    return _trace(cv2.transpose(probability))
+
+
+def logistic(frame, spacing, regression):
+    channels = features(frame, spacing)
+    count, regions = cv2.connectedComponents((channels[1] > 0.03).view(np.uint8))
+    strong = np.zeros(count, bool)
+    strong[regions[channels[1] > 0.2]] = True
+    survivors = strong[regions]
+    probability = np.zeros(frame.shape, np.float32)
+    samples = np.column_stack([channel[survivors] for channel in channels])
+    probability[survivors] = regression.predict_proba(samples)[:, 1]
+    return trace(probability)
+
+
+def foroughi(frame):
+    g = by_peak(blur(frame.astype(np.float32), 5, reach=3))
+    ridge = cv2.max(cv2.Laplacian(g, -1, scale=-200, borderType=BORDER), 0)
+    bell = np.exp(-(np.arange(25, dtype=np.float32) ** 2) / 72)[:, None]
+    near = cv2.filter2D(g, -1, bell, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT)
+    left = np.arange(len(g), 0, -1)
+    total = np.maximum(left - np.cumsum(bell)[np.minimum(left, 25) - 1], 1e-3).astype(np.float32)
+    keep = g >= 0.4
+    keep[:60] = False
+    shadow = (np.cumsum(g[::-1], axis=0)[::-1] - near) / total[:, None] * keep
+    reflection = (cv2.pow(g, 3) + ridge) * keep
+    return trace(by_peak(reflection * cv2.pow(1 - by_peak(shadow), 5)))
+
+
+class PhaseSymmetry:
+    """OpenCV's DFT, with the filters made beforehand."""
+
+    def __init__(self, shape, scales, orientations=6):
+        v, u = np.meshgrid(*map(np.fft.fftfreq, shape), indexing="ij")
+        radius, angle = np.maximum(np.hypot(u, v), 1e-30), np.arctan2(-v, u)
+        self.filters = []
+        for turn in np.arange(orientations) * np.pi / orientations:
+            away = np.abs(np.angle(np.exp(1j * (angle - turn))))
+            spread = (1 + np.cos(np.minimum(np.pi, away * orientations / 2))) / 2
+            spread /= (1 + (radius / 0.4) ** 20) * radius.size
+            bands = [np.log(radius * 3 * 2.1**scale) / np.log(0.55) for scale in range(scales)]
+            gains = [np.where(b**2 < 50, np.exp(-(b**2) / 2) * spread, 0) for b in bands]
+            self.filters.append([np.dstack([gain, gain]).astype(np.float32) for gain in gains])
+        tau = sum(2.1**-scale for scale in range(scales)) / np.log(4) ** 0.5
+        self.noise = float(tau * ((np.pi / 2) ** 0.5 + 2 * ((4 - np.pi) / 2) ** 0.5))
+
+    def __call__(self, frame):
+        spectrum = cv2.dft(frame, flags=cv2.DFT_COMPLEX_OUTPUT)
+        response = np.empty_like(spectrum)
+        energy, total, even, odd, amplitude = np.zeros((5, *frame.shape), np.float32)
+        threshold = 0.0
+        for filters in self.filters:
+            for scale, gain in enumerate(filters):
+                cv2.idft(cv2.multiply(spectrum, gain, dst=response), dst=response)
+                cv2.split(response, [even, odd])
+                total += cv2.magnitude(even, odd, amplitude)
+                energy += even
+                energy -= np.abs(odd, out=odd)
+                if scale == 0:
+                    values = amplitude.ravel()
+                    values.partition(len(values) // 2)
+                    threshold += self.noise * float(values[len(values) // 2])
+        return np.maximum(energy - threshold, 0) / (total + 1e-4)
+
+
+def structured_edges(path, trees, depth, voting_share, votes_per_leaf):
+    """OpenCV's detector with full trees of `depth` on its fewest channels, seven.
+
+    It cannot run our features, so only its time compares.
+    """
+    random = np.random.default_rng(0)
+    splits, nodes = 2**depth - 1, 2 ** (depth + 1) - 1
+    children = [2 * node + 2 for node in range(splits)] + [0] * (splits + 1)
+    # Splits on differences, at 0, send patches both ways.
+    ids = random.integers(7 * 256, 7 * 556, trees * nodes)
+    voting = np.tile(np.arange(nodes) >= splits, trees) & (
+        random.random(trees * nodes) < voting_share
+    )
+    boundaries = np.cumsum([0, *(voting * votes_per_leaf)])
+    options = {
+        "stride": 2,
+        "shrinkNumber": 2,
+        "patchSize": 32,
+        "patchInnerSize": 16,
+        "numberOfGradientOrientations": 1,
+        "gradientSmoothingRadius": 0,
+        "regFeatureSmoothingRadius": 2,
+        "ssFeatureSmoothingRadius": 8,
+        "gradientNormalizationRadius": 4,
+        "selfsimilarityGridSize": 5,
+        "numberOfTrees": trees,
+        "numberOfTreesToEvaluate": trees,
+    }
+    lists = {
+        "childs": np.tile(children, trees),
+        "featureIds": ids,
+        "thresholds": np.zeros(trees * nodes),
+        "edgeBoundaries": boundaries,
+        "edgeBins": random.integers(256, size=boundaries[-1]),
+    }
+    lines = ["%YAML:1.0", "options:", *(f"  {key}: {value}" for key, value in options.items())]
+    for key, values in lists.items():
+        lines += [
+            f"{key}:",
+            *(f"  - {values[i : i + 500].tolist()}" for i in range(0, len(values), 500)),
+        ]
+    path.write_text("\n".join(lines) + "\n")
+    return cv2.ximgproc.createStructuredEdgeDetection(str(path))

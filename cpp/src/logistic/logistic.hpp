@@ -1,0 +1,22 @@
+#pragma once
+#include <vector>
+
+#include "model/method.hpp"
+
+namespace usbone::detail {
+
+/// Baka's cascade: a hysteresis threshold on the LoG, then logistic regression on what survives.
+struct Logistic final : Method {
+  explicit Logistic(const ModelFile& file);
+  [[nodiscard]] std::unique_ptr<Classifier> make_classifier() const override;
+
+  FeatureRecipe features;
+  float low;
+  float high;
+  /// Six numbers cannot tell bone from noise, so a frame too even to hold a shadow has none.
+  float min_contrast;
+  std::vector<float> weights;
+  float bias;
+};
+
+}  // namespace usbone::detail

@@ -1,0 +1,65 @@
+#include "phase/fourier.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace usbone::detail {
+
+int smooth_size(int size, int step) {
+  for (size = round_up(size, step);; size += step) {
+    int rest = size;
+    for (const int prime : {2, 3, 5}) {
+      while (rest % prime == 0) rest /= prime;
+    }
+    if (rest == 1) return size;
+  }
+}
+
+void Fft::plan(int size) {
+  if (size == size_) return;
+  size_ = 0;  // Unplanned, should an allocation fail.
+  // The last pass needs no twiddles, so it gets the largest radix.
+  std::size_t count = 0;
+  int rest = size;
+  for (const int radix : {8, 4, 5, 3, 2}) {
+    for (; rest % radix == 0; rest /= radix) radices_[count++] = radix;
+  }
+  std::reverse(radices_.begin(), radices_.begin() + count);
+
+  float* twiddle = twiddles_.reserve(std::size_t{2} * size);
+  int* frequency = frequency_.reserve(size);
+  for (int position = 0; position < size; ++position) {
+    const double angle = -2 * std::numbers::pi * position / size;
+    *twiddle++ = static_cast<float>(std::cos(angle));
+    *twiddle++ = static_cast<float>(std::sin(angle));
+    frequency[position] = 0;
+    int length = size;
+    for (std::size_t stage = 0; stage < count; ++stage) {
+      const int weight = size / length;
+      length /= radices_[stage];
+      frequency[position] += position / length % radices_[stage] * weight;
+    }
+  }
+  size_ = size;
+}
+
+void Fourier::plan(int rows, int columns, int at_once) {
+  down_.plan(rows);
+  across_.plan(columns);
+  const std::size_t height = round_up(rows, kTile);
+  const std::size_t width = round_up(columns, kTile);
+  const std::size_t floats = 2 * (height + 1) * width;
+  view_ = {down_.view(), across_.view(), spectrum_.reserve(floats),
+           halfway_.reserve(at_once * floats), static_cast<std::ptrdiff_t>(floats)};
+  scratch_floats_ = std::max(height, width) * 2 * kTile * at_once;
+}
+
+void Fourier::forward(In image, float ramp, Pool& pool) const {
+  pool.run(divide_up(view_.across.size, kTile), scratch_floats_, [&](int tile, float* scratch) {
+    USBONE_DISPATCH(FourierKernels, columns)(view_, image, ramp, tile, scratch);
+  });
+  pool.run(frequency_tiles(), 0,
+           [&](int tile, float*) { USBONE_DISPATCH(FourierKernels, rows)(view_, tile); });
+}
+
+}  // namespace usbone::detail

@@ -1,0 +1,64 @@
+"""Options and messages that the commands share."""
+
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .. import _core
+from .._arguments import Pair, as_spacing
+
+Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
+Threads = Annotated[int | None, Option(min=1, help="Threads to use. [default: all cores]")]
+Seed = Annotated[int, Option(min=0, help="Seeds every random choice.")]
+ModelName = Annotated[
+    str, Option("--model", "-m", metavar="MODEL", help="A bundled model's name, or a model file.")
+]
+Spacing = Annotated[
+    str | None,
+    Option(
+        metavar="MM", help="Millimetres per pixel, or ROW_MM,COLUMN_MM, where no file gives it."
+    ),
+]
+Manifest = Annotated[
+    Path, Argument(help="A manifest, or a folder that holds the folders 'images' and 'labels'.")
+]
+
+
+def parse_spacing(text: str | None) -> Pair | None:
+    if text is None:
+        return None
+    try:
+        values = [float(part) for part in re.split("[,x]", text.casefold().removesuffix("mm"))]
+    except ValueError:
+        values = []
+    # With a decimal comma, "0,1" would be a row spacing of 0, and "1,5" a column spacing of 5.
+    if len(values) not in (1, 2) or re.fullmatch(r"\d+,\d+", text):
+        raise ValueError(
+            f"--spacing must be like 0.1 or 0.1,0.15, with decimal points; got {text!r}"
+        )
+    spacing = as_spacing(values[0] if len(values) == 1 else values)
+    _core.check_spacing(spacing)
+    return spacing
+
+
+def printable(text: str) -> str:
+    """A file's name may hold control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def say(message: str) -> None:
+    print(printable(message))
+
+
+def complain(message: str, kind: str = "error") -> None:
+    print(f"usbone: {kind}: {printable(message)}", file=sys.stderr)
+
+
+def refuse_to_replace(paths: Iterable[Path], force: bool) -> None:
+    for path in paths:
+        if path.exists() and not force:
+            raise FileExistsError(f"{path} already exists; choose another place, or pass --force")

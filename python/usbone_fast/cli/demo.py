@@ -1,0 +1,73 @@
+"""`usbone demo`."""
+
+import time
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Option
+
+from .._files import whole_folder
+from ..segmenter import Segmenter
+from .common import Force, ModelName, Seed, Threads, refuse_to_replace, say
+
+
+def demo(
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="[default: a new folder, usbone-demo]"),
+    ] = None,
+    frames: Annotated[int, Option(min=1, max=1000, help="The length of the sweep.")] = 24,
+    model: ModelName = "default",
+    seed: Seed = 0,
+    threads: Threads = None,
+    force: Force = False,
+) -> None:
+    """Segment a simulated sweep along a limb, and write overlays and timings."""
+    from ..datasets import Label
+    from ..drawing import overlay
+    from ..evaluation.metrics import Truth
+    from ..io.tables import write_table
+    from ..simulation import sweep
+
+    if output is None:
+        names = (Path("usbone-demo" + (f"-{n}" if n > 1 else "")) for n in count(1))
+        output = next(name for name in names if force or not name.exists())
+    refuse_to_replace((output / name for name in ("timings.csv", "sweep.gif", "overlays")), force)
+    segmenter = Segmenter(model, threads)
+    scenes = list(sweep(frames, seed))
+    segmenter(scenes[0].frame, scenes[0].spacing)  # The first frame also plans the filters.
+    surfaces, times = [], []
+    for scene in scenes:
+        start = time.perf_counter()
+        surfaces.append(segmenter(scene.frame, scene.spacing))
+        times.append(1000 * (time.perf_counter() - start))
+
+    pictures, scores = [], []
+    with (
+        whole_folder(output, last="timings.csv") as stage,
+        write_table(
+            stage / "timings.csv", ("frame", "time_ms", "points", "f2", "error_mm")
+        ) as table,
+    ):
+        (stage / "overlays").mkdir()
+        for index, (scene, surface) in enumerate(zip(scenes, surfaces, strict=True)):
+            score = Truth(Label(scene.label, scene.contour), scene.spacing).point_scores(
+                surface.points, 1
+            )
+            scores.append((score["f2"], score["error_mm"]))
+            pictures.append(overlay(scene.frame, surface.points, scene.points))
+            pictures[-1].save(stage / "overlays" / f"{index:03}.png")
+            table.write(
+                f"{index},{times[index]:.3f},{len(surface.points)},{score['f2']:.3f},{score['error_mm']:.3f}\n"
+            )
+        pictures[0].save(
+            stage / "sweep.gif", save_all=True, append_images=pictures[1:], duration=80, loop=0
+        )
+
+    f2, error_mm = np.ma.masked_invalid(scores).mean(axis=0).filled(np.nan)
+    say(f"Segmented {frames} simulated 512 x 512 frames with the {segmenter.model.method} model.")
+    say(f"Median time: {np.median(times):.2f} ms a frame. Threads: {segmenter.threads}.")
+    say(f"Against the simulator's truth: F@2 {f2:.3f}, surface error {error_mm:.2f} mm.")
+    say(f"Overlays (truth in blue, result in orange) and timings are in {output}.")

@@ -1,0 +1,141 @@
+"""`usbone evaluate` and `usbone cross-validate`."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from .._files import check_writable
+from .common import (
+    Force,
+    Manifest,
+    Seed,
+    Spacing,
+    Threads,
+    complain,
+    parse_spacing,
+    printable,
+    refuse_to_replace,
+    say,
+)
+
+if TYPE_CHECKING:
+    from ..evaluation import Comparison
+    from ..evaluation.tables import Table
+
+AsJson = Annotated[bool, Option("--json", help="Print all figures as JSON, keyed by model.")]
+Report = Annotated[
+    Path | None, Option(metavar="DIR", help="Write report.html and scores.csv here.")
+]
+
+
+def _print_table(table: "Table") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for index, name in enumerate(table.header):
+        shown.add_column(
+            Text(printable(name)), justify="right" if index else "left", overflow="fold"
+        )
+    for row in table.rows:
+        shown.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(Text(table.title, "bold"), shown)
+
+
+def _run(
+    compare: Callable[[], "Comparison"], as_json: bool, report: Path | None, force: bool
+) -> None:
+    from ..evaluation import tables
+
+    if report is not None:
+        from ..evaluation.report import REPORT_FILES
+
+        refuse_to_replace((report / name for name in REPORT_FILES), force)
+        check_writable(report / REPORT_FILES[0])
+    comparison = compare()
+    summary = comparison.summary()
+    if as_json:
+        print(json.dumps(summary, indent=2))
+    else:
+        say(f"Frames: {len(comparison.examples)}. Subjects: {len(comparison.subjects)}.\n")
+        for table in tables.all_tables(summary):
+            _print_table(table)
+    sys.stdout.flush()
+    for note in tables.notes(summary):
+        complain(note, "note")
+    if report is not None:
+        comparison.report(report)
+        complain(f"The report is {report / REPORT_FILES[0]}.", "note")
+
+
+def evaluate(
+    manifest: Manifest,
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model", "-m", metavar="MODEL", help="A bundled model or a file; may be repeated."
+        ),
+    ] = None,
+    masks: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="Another tool's masks, named like the images; may be repeated."),
+    ] = None,
+    spacing: Spacing = None,
+    as_json: AsJson = False,
+    report: Report = None,
+    threads: Threads = None,
+    force: Force = False,
+) -> None:
+    """Score and compare models on labelled frames."""
+    from ..evaluation import compare
+
+    chosen, step = models or ([] if masks else ["default"]), parse_spacing(spacing)
+    show = sys.stderr.isatty()
+    _run(
+        lambda: compare(
+            chosen, manifest, masks=masks or (), spacing=step, threads=threads, progress=show
+        ),
+        as_json,
+        report,
+        force,
+    )
+
+
+def cross_validate(
+    manifest: Manifest,
+    methods: Annotated[
+        list[str],
+        Option("--method", help='Such as logistic or "forest recipe=bundled"; may be repeated.'),
+    ],
+    splits: Annotated[int, Option(min=1, help="Each holds out a fifth of the subjects.")] = 5,
+    spacing: Spacing = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    report: Report = None,
+    threads: Threads = None,
+    force: Force = False,
+) -> None:
+    """Compare methods by retraining each on several subject-wise splits."""
+    from ..crossvalidation import cross_validate as run
+
+    step, show = parse_spacing(spacing), sys.stderr.isatty()
+    _run(
+        lambda: run(
+            methods,
+            manifest,
+            splits=splits,
+            spacing=step,
+            seed=seed,
+            threads=threads,
+            progress=show,
+        ),
+        as_json,
+        report,
+        force,
+    )

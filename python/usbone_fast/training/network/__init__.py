@@ -1,0 +1,1 @@
+"""Training the networks. Only `fit` and `module` import PyTorch."""

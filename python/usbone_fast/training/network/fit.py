@@ -1,0 +1,140 @@
+"""The optimisation loop, and the calibration of 8-bit activations."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..._arguments import Floats
+from ..._parallel import ordered_map
+from ..._progress import progress_bar
+from ..job import Job
+from .batches import Batch, Batches
+from .checkpoint import Checkpoint
+from .module import GraphModule
+from .options import NetworkOptions
+
+_CHECKPOINT_SECONDS = 30
+_VALIDATIONS = 10
+_CALIBRATION_WINDOWS = 128
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name.partition(":")[0] not in ("cpu", "cuda"):
+        raise ValueError(f"device must be auto, cpu, cuda or cuda:N, got {name!r}")
+    if name != "cpu" and not torch.cuda.is_available():
+        raise RuntimeError(f"device {name!r} was asked for, but PyTorch finds no usable GPU")
+    return torch.device(name)
+
+
+@contextmanager
+def seeded(job: Job) -> Iterator[None]:
+    """Set PyTorch's global state for the job, and put the caller's back afterwards."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(job.threads)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(job.seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether bfloat16 is native, and so faster than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
+
+
+def _tensors(batch: Batch, device: torch.device) -> list[Tensor]:
+    return [torch.from_numpy(part).to(device) for part in batch]
+
+
+def _loss(logits: Tensor, target: Tensor, dice_weight: float) -> Tensor:
+    loss = functional.binary_cross_entropy_with_logits(logits, target)
+    if not dice_weight:
+        return loss
+    # Half over the batch, and half frame by frame, so that a short bone counts as a long one does.
+    probability = torch.sigmoid(logits)
+    shared = 2 * (probability * target).sum(dim=(1, 2, 3))
+    total = (probability + target).sum(dim=(1, 2, 3))
+    overlap = (shared.sum() + 1) / (total.sum() + 1) + ((shared + 50) / (total + 50)).mean()
+    return 10 * loss + dice_weight * (1 - overlap / 2)
+
+
+def _learning_rate(step: int, options: NetworkOptions) -> float:
+    if not options.anneal:
+        return options.learning_rate
+    warm_up = min(1, (step + 1) / (0.03 * options.steps))
+    return options.learning_rate * warm_up * (1 + math.cos(math.pi * step / options.steps)) / 2
+
+
+def fit(
+    module: GraphModule,
+    batches: Batches,
+    job: Job,
+    options: NetworkOptions,
+    checkpoint: Checkpoint,
+    validate: Callable[[int], None],
+) -> None:
+    """Train `module` in place, from the checkpoint if there is one."""
+    device = next(module.parameters()).device
+    groups = [
+        {"params": [p for p in module.parameters() if p.ndim > 1]},
+        {"params": [p for p in module.parameters() if p.ndim == 1], "weight_decay": 0.0},
+    ]
+    optimiser = torch.optim.AdamW(groups, weight_decay=options.weight_decay, fused=True)
+    first, saved = checkpoint.restore(module, optimiser), time.monotonic()
+    steps = range(first, options.steps)
+    feeders = job.threads if device.type == "cuda" else 1
+    with progress_bar("Training", options.steps, job.progress) as advance:
+        advance(first)
+        for step, batch in zip(steps, ordered_map(batches, steps, feeders), strict=True):
+            image, phase, target = _tensors(batch, device)
+            module.train()
+            with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+                logits = module(image, phase)
+            loss = _loss(logits.float(), target, options.dice)
+            if not loss.isfinite():
+                raise ValueError(f"training diverged at step {step}; try a lower learning_rate")
+            optimiser.zero_grad()
+            torch.autograd.backward(loss)
+            torch.nn.utils.clip_grad_norm_(module.parameters(), 2.0)
+            for group in optimiser.param_groups:
+                group["lr"] = _learning_rate(step, options)
+            optimiser.step()
+            advance(1)
+            done = step + 1
+            if time.monotonic() - saved > _CHECKPOINT_SECONDS or done == options.steps:
+                checkpoint.save(done, module, optimiser)
+                saved = time.monotonic()
+            if done < options.steps and done % max(options.steps // _VALIDATIONS, 50) == 0:
+                validate(done)
+
+
+@torch.no_grad()
+def activation_ranges(module: GraphModule, batches: Batches, batch_size: int) -> dict[str, Floats]:
+    """For each ReLU's channels, the value that 255 will stand for."""
+    module.eval()
+    device = next(module.parameters()).device
+    peaks: dict[str, list[Floats]] = {}
+    for step in range(-(-_CALIBRATION_WINDOWS // batch_size)):
+        values = module.activations(*_tensors(batches(step), device)[:2])
+        for index, layer in enumerate(module.layers):
+            if layer.get("relu"):
+                peak = values[index].amax(dim=(2, 3)).cpu().numpy()
+                peaks.setdefault(f"layer{index}.range", []).append(peak)
+    # Rare outliers are clipped, and a channel that was silent still gets some room.
+    ranges = {name: np.quantile(np.vstack(found), 0.98, axis=0) for name, found in peaks.items()}
+    return {
+        name: np.maximum(found, max(0.02 * found.max(), 1e-6)).astype(np.float32)
+        for name, found in ranges.items()
+    }

@@ -1,0 +1,77 @@
+"""What can be chosen about a network and its training; docs/training.md explains each."""
+
+from typing import NamedTuple
+
+from ...parameters import PhaseParameters, Tracing
+from ..options import require_between
+
+
+class NetworkOptions(NamedTuple):
+    """The defaults are those of the bundled `fusion`."""
+
+    pitch_mm: float = 0.2
+    block: int = 2
+    widths: tuple[int, ...] = (16, 32, 48, 64, 80, 96)
+    phase_widths: tuple[int, ...] = (8, 8, 16)
+    inputs: tuple[str, ...] = ("image",)
+    convs: int = 2
+    skips: bool = True
+    steps: int = 20_000
+    batch: int = 8
+    window_px: int = 224
+    learning_rate: float = 4e-3
+    weight_decay: float = 0.05
+    anneal: bool = True
+    dice: float = 1.0
+    augment: str = "full"
+    bone_free: float = 0.08
+    band_mm: float = 1.0
+    precision: str = "int8"
+    device: str = "auto"
+    phase: PhaseParameters = PhaseParameters()
+    tracing: Tracing = Tracing(no_bone_cost=0.6, switch_cost=2.0, step_cost=0.01, max_step=8)
+
+
+#: Alsinan et al.'s network and protocol, as far as they are known.
+PAPER = NetworkOptions(
+    block=1,
+    widths=(16, 32, 64, 128, 256),
+    phase_widths=(16, 32, 64, 128, 256),
+    convs=1,
+    skips=False,
+    window_px=256,
+    learning_rate=2e-4,
+    weight_decay=0.0,
+    anneal=False,
+    dice=0.0,
+    augment="rotation",
+    bone_free=0.0,
+    tracing=Tracing(max_step=8, refine_mm=0.0, localisation="centre"),
+)
+
+#: What a trained model fixes.
+ARCHITECTURE = frozenset({"block", "widths", "phase_widths", "inputs", "convs", "skips"})
+#: What changes when training starts from a trained model.
+FINE_TUNING = {"steps": 300, "learning_rate": 2e-4, "weight_decay": 0.0}
+
+
+def check(options: NetworkOptions) -> None:
+    """The checks that loading a model does not make."""
+    require_between(options, "block", 1, 2)
+    require_between(options, "convs", 1, 4)
+    require_between(options, "steps", 1, 10**8)
+    require_between(options, "batch", 1, 1024)
+    require_between(options, "window_px", 32, 1024)
+    require_between(options, "learning_rate", 1e-9, 1)
+    require_between(options, "weight_decay", 0, 10)
+    require_between(options, "dice", 0, 100)
+    require_between(options, "bone_free", 0, 0.9)
+    require_between(options, "band_mm", 0.1, 10)
+    for name in ("widths", "phase_widths"):
+        widths = getattr(options, name)
+        if not 1 <= len(widths) <= 8 or not all(1 <= width <= 512 for width in widths):
+            raise ValueError(f"{name} must be 1 to 8 numbers between 1 and 512, got {widths}")
+    if options.inputs not in (("image",), ("phase",), ("image", "phase")):
+        raise ValueError(f"inputs must be image, phase or image,phase; got {options.inputs}")
+    if options.augment not in ("full", "rotation", "none"):
+        raise ValueError(f"augment must be full, rotation or none, got {options.augment!r}")

@@ -1,0 +1,146 @@
+"""From options to a finished network: build, fit, quantise, and choose on validation frames."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from ...datasets import Dataset
+from ...evaluation import mean_f2
+from ...model import Model, Tensors, build
+from ...parameters import PhaseParameters, Tracing
+from ..job import Job
+from ..options import flatten
+from ... import architecture
+from ...architecture import Layer
+from .options import NetworkOptions
+from .options import check as check_options
+
+_TIE = 0.002
+_MAX_QUANTISATION_LOSS = 0.003  # Of F@2; beyond it the model stays in float32.
+
+
+def graph(method: str, options: NetworkOptions) -> list[Layer]:
+    streams = [(options.inputs, options.widths)]
+    if method == "fusion":
+        streams.append((("phase",), options.phase_widths))
+    return architecture.layers(
+        streams, block=options.block, convs=options.convs, skips=options.skips
+    )
+
+
+def assemble(
+    method: str,
+    options: NetworkOptions,
+    layers: list[Layer],
+    tensors: Tensors,
+    training: dict[str, Any],
+) -> Model:
+    parameters = {
+        "layers": layers,
+        "block": options.block,
+        "precision": options.precision,
+        "phase": options.phase._asdict(),
+    }
+    return build(
+        method,
+        pitch_mm=options.pitch_mm,
+        parameters=parameters,
+        tracing=options.tracing,
+        tensors=tensors,
+        training=training,
+    )
+
+
+def random_tensors(layers: list[Layer], block: int, seed: int = 0) -> Tensors:
+    """Untrained weights that keep activations near 1."""
+    random, shapes, tensors = np.random.default_rng(seed), architecture.shapes(layers, block), {}
+    for index, layer in enumerate(layers):
+        if layer["op"] == "conv":
+            count, depth, side = layer["channels"], shapes[layer["inputs"][0]][0], layer["kernel"]
+            weight = random.normal(0, np.sqrt(2 / depth) / side, (count, depth, side, side))
+            parts = {
+                "weight": weight,
+                "bias": random.normal(0, 0.1, count),
+                "range": np.full(count, 6),
+            }
+            tensors |= {f"layer{index}.{k}": part.astype(np.float32) for k, part in parts.items()}
+    return tensors
+
+
+def check(method: str, options: NetworkOptions) -> None:
+    check_options(options)
+    layers = graph(method, options)
+    assemble(method, options, layers, random_tensors(layers, options.block), {})
+    if find_spec("torch") is None:
+        raise ModuleNotFoundError(
+            "training a network needs PyTorch: install the 'train' extra, "
+            'with pip install ".[train]" in the source folder',
+            name="torch",
+        )
+
+
+def inherited(start: Model) -> dict[str, Any]:
+    """The options that a trained model fixes."""
+    description = start.description
+    parameters = description["parameters"]
+    if "layers" not in parameters:
+        raise ValueError(f"only a network can be fine-tuned, and {start.name} is a {start.method}")
+    return {
+        "pitch_mm": description["pitch_mm"],
+        "block": parameters["block"],
+        **PhaseParameters(**parameters["phase"])._asdict(),
+        **Tracing(**description["tracing"])._asdict(),
+    }
+
+
+def _choose(model: Model, validation: Dataset, job: Job) -> Model:
+    """Keep the localisation that validates better, and 8 bits only if they cost next to nothing."""
+
+    def score(candidate: Model, what: str) -> float:
+        f2 = mean_f2(candidate, validation, job.threads)
+        job.say(f"{what}: validation F@2 {f2:.4f}")
+        return f2
+
+    refine_mm = model.description["tracing"]["refine_mm"] or Tracing().refine_mm
+    options = {
+        "traced": model.replace(localisation="path", refine_mm=refine_mm),
+        "centre pixel": model.replace(localisation="centre", refine_mm=0.0),
+    }
+    scores = {name: score(candidate, name) for name, candidate in options.items()}
+    # F@2 is blind to sub-pixel accuracy and to stray points, so tracing wins a near tie.
+    best = "traced" if scores["traced"] > scores["centre pixel"] - _TIE else "centre pixel"
+    if model.description["parameters"]["precision"] == "int8":
+        exact = options[best].replace(precision="float32")
+        if score(exact, f"{best}, float32") - scores[best] > _MAX_QUANTISATION_LOSS:
+            return exact
+    return options[best]
+
+
+def train(method: str, job: Job, options: NetworkOptions) -> Model:
+    import torch
+
+    from .batches import Batches
+    from .checkpoint import Checkpoint
+    from .fit import activation_ranges, choose_device, fit, seeded
+    from .module import GraphModule
+
+    device, start = choose_device(options.device), job.start
+    layers = start.description["parameters"]["layers"] if start else graph(method, options)
+    batches = Batches(job, options, any(layer.get("source") == "phase" for layer in layers))
+    training = job.record(flatten(options._replace(device="auto")))
+    with seeded(job):
+        module = GraphModule(layers, options.block, start.tensors() if start else None)
+        module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+        def validate(step: int) -> None:
+            if job.validation is not None:
+                exact = options._replace(precision="float32")
+                model = assemble(method, exact, layers, module.folded_weights(), {})
+                f2 = mean_f2(model, job.validation, job.threads)
+                job.say(f"step {step}: validation F@2 {f2:.4f}")
+
+        fit(module, batches, job, options, Checkpoint(job.checkpoint, [layers, training]), validate)
+        tensors = module.folded_weights() | activation_ranges(module, batches, options.batch)
+    model = assemble(method, options, layers, tensors, training)
+    return model if job.validation is None else _choose(model, job.validation, job)

@@ -1,0 +1,89 @@
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import usbone_fast as ub
+from usbone_fast.datasets import Label
+from usbone_fast.evaluation.metrics import Truth
+
+ROOT = Path(__file__).parents[1]
+MODELS = ub.Model.bundled_names()
+#: Odd, prime, tiny and one-pixel sizes, and some that fill whole tiles.
+SHAPES = [(1, 1), (1, 37), (40, 1), (3, 5), (17, 33), (64, 64), (61, 131), (150, 47)]
+SMALL_FOREST = {"recipe": "bundled", "trees": 2, "positives": 3000, "negatives": 6000}
+
+
+def real_data(name):
+    path = Path(os.environ.get("USBONE_DATA", ROOT.parent / "shared" / "data")) / name
+    if not path.exists():
+        pytest.skip(f"needs the public data set {name}; set USBONE_DATA")
+    return path
+
+
+@cache
+def scene(seed, **options):
+    return ub.simulate(seed, **options)
+
+
+def small_scene(seed):
+    return scene(seed, shape=(192, 176), spacing=0.2)
+
+
+def speckle(shape, seed=0):
+    """Noise with a few bright ridges, in 0-255."""
+    random = np.random.default_rng(seed)
+    y, x = np.indices(shape)
+    image = random.rayleigh(25, shape)
+    for row, slope in random.uniform((0, -1), (shape[0], 1), (3, 2)):
+        image += 150 * np.exp(-(((y - row - slope * x) / 3) ** 2))
+    return image.clip(0, 255).astype(np.float32)
+
+
+def point_scores(points, contour, spacing, rows=512):
+    label = Label(np.zeros((rows, len(contour)), bool), contour)
+    return Truth(label, spacing).point_scores(points, 1)
+
+
+def assert_same(first, second):
+    np.testing.assert_array_equal(first.points, second.points)
+    np.testing.assert_array_equal(first.confidence, second.confidence)
+    np.testing.assert_array_equal(first.grid_probability, second.grid_probability)
+
+
+def agreement(first, second, spacing=0.1):
+    """F@0.5 between two sets of points."""
+    distances = np.linalg.norm((first[:, None] - second) * spacing, axis=2)
+    precision, recall = ((distances.min(axis=axis) <= 0.5).mean() for axis in (0, 1))
+    return 2 * precision * recall / (precision + recall)
+
+
+def write_dataset(folder, seeds):
+    lines = ["image,label,subject,spacing_mm"]
+    for kind in ("images", "labels"):
+        (folder / kind).mkdir(parents=True)
+    for seed in seeds:
+        Image.fromarray(small_scene(seed).frame).save(folder / f"images/{seed}.png")
+        Image.fromarray(small_scene(seed).label).save(folder / f"labels/{seed}.png")
+        lines.append(f"images/{seed}.png,labels/{seed}.png,s{seed % 4},0.2")
+    (folder / "manifest.csv").write_text("\n".join(lines) + "\n")
+    return folder / "manifest.csv"
+
+
+def python(*arguments, cwd=None, **environment):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, cwd=cwd, env=os.environ | environment, timeout=600
+    )
+
+
+def usbone(*arguments, status=0, **options):
+    result = python("-m", "usbone_fast", *arguments, **options)
+    assert result.returncode == status, result.stderr
+    assert "Traceback" not in result.stderr
+    return result

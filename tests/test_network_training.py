@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from helpers import small_scene, speckle
+
+import usbone_fast as ub
+
+torch = pytest.importorskip("torch", reason="needs the 'train' extra")
+
+from usbone_fast.training.network import fit, trainer  # noqa: E402
+from usbone_fast.training.network.module import GraphModule  # noqa: E402
+from usbone_fast.training.network.options import NetworkOptions  # noqa: E402
+
+TINY = {
+    "widths": (8, 16, 16),
+    "phase_widths": (4, 4),
+    "pitch_mm": 0.4,
+    "window_px": 80,
+    "batch": 4,
+    "progress": False,
+    "threads": 1,
+    "device": "cpu",
+}
+
+
+@pytest.mark.parametrize("shape", [(64, 96), (45, 71)])
+@pytest.mark.parametrize("block", [1, 2])
+def test_float_results_match_pytorch(shape, block):
+    options = NetworkOptions(widths=(6, 8, 12), block=block, precision="float32")
+    layers = trainer.graph("fusion", options)
+    torch.manual_seed(0)
+    module = GraphModule(layers, block)
+    image, phase = speckle(shape), speckle(shape, 1) / 255
+    inputs = torch.from_numpy(image / 255)[None, None], torch.from_numpy(phase)[None, None]
+    with torch.no_grad():
+        for _ in range(30):  # Gives the normalisation statistics worth folding.
+            module(*inputs)
+        expected = torch.sigmoid(module.eval()(*inputs))[0, 0].numpy()
+    model = trainer.assemble("fusion", options, layers, module.folded_weights(), {})
+    np.testing.assert_allclose(ub.kernels.network(image, phase, model), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["fusion", "unet"])
+def test_a_network_learns(manifest, method):
+    model = ub.train(method, manifest, validation=manifest, steps=200, learning_rate=0.02, **TINY)
+    scenes = [small_scene(seed) for seed in range(20, 24)]
+    unseen = ub.Dataset.from_arrays([s.frame for s in scenes], [s.label for s in scenes], 0.2)
+    assert ub.evaluate(model, unseen)["f2"] > 0.8
+
+
+@pytest.mark.parametrize(("method", "inputs"), [("fusion", "image"), ("unet", "image,phase")])
+def test_the_paper_s_recipes_train(manifest, method, inputs):
+    model = ub.train(method, manifest, recipe="paper", inputs=inputs, steps=2, **TINY)
+    layers = model.description["parameters"]["layers"]
+    assert [layer["source"] for layer in layers if layer["op"] == "input"] == ["image", "phase"]
+    assert model.description["tracing"]["localisation"] == "centre"
+
+
+def test_an_interrupted_run_resumes_exactly(manifest, tmp_path, monkeypatch):
+    whole = ub.train("fusion", manifest, steps=8, **TINY)
+    steps_run = []
+    learning_rate = fit._learning_rate
+
+    def interrupt_once(step, options):
+        if step == 5 and 5 not in steps_run:
+            steps_run.append(5)
+            raise KeyboardInterrupt
+        steps_run.append(step)
+        return learning_rate(step, options)
+
+    monkeypatch.setattr(fit, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(fit, "_learning_rate", interrupt_once)
+    with pytest.raises(KeyboardInterrupt):
+        ub.train("fusion", manifest, tmp_path / "model", steps=8, **TINY)
+    with pytest.raises(ValueError, match="unfinished run"):
+        ub.train("fusion", manifest, tmp_path / "model", steps=9, **TINY)
+    steps_run[:] = [5]
+    resumed = ub.train("fusion", manifest, tmp_path / "model", steps=8, **TINY)
+    assert set(steps_run) == {5, 6, 7}
+    assert resumed.native.bytes() == whole.native.bytes()
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_fine_tuning_learns_a_user_s_convention():
+    # These labels lie 1 mm below the centre of the echo.
+    scenes = [small_scene(seed) for seed in range(4)]
+    dataset = ub.Dataset.from_arrays(
+        [s.frame for s in scenes], [np.roll(s.label, 5, 0) for s in scenes], 0.2
+    )
+    tuned = ub.train(
+        "fusion", dataset, start="fusion", steps=60, batch=2, window_px=160, progress=False
+    )
+    assert (
+        ub.evaluate(tuned, dataset)["error_mm"] < 0.6 * ub.evaluate("fusion", dataset)["error_mm"]
+    )
+    assert tuned.fingerprints > ub.Model("fusion").fingerprints
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_a_missing_gpu_is_an_error(manifest):
+    with pytest.raises(RuntimeError, match="no usable GPU"):
+        ub.train("unet", manifest, **TINY | {"device": "cuda"})
