@@ -59,6 +59,7 @@ def _trace(columns):
     cost = np.full((width, height + 6), far, np.float32)
     no_bone, cheapest = np.zeros(width, np.float32), np.zeros(width, np.float32)
     steps = np.array([0.9, 0.4, 0.1, 0, 0.1, 0.4, 0.9], np.float32)
+    lows = np.empty(32, np.float32)
     for x in range(width):
         here, before = cost[x], cost[x - 1]
         enter = no_bone[x - 1] + np.float32(1) if x else np.float32(0)
@@ -67,10 +68,12 @@ def _trace(columns):
             for k in range(7):
                 best = min(best, before[y + k] + steps[k])
             here[y + 3] = best + np.float32(0.4) - columns[x, y]
-        low = far
-        for y in range(height):
-            low = min(low, here[y + 3])
-        cheapest[x] = low
+        lows[:] = far  # A row of minima, since Numba does not vectorise a plain one.
+        for top in range(0, height, 32):
+            block = here[top + 3 : top + 35]
+            for y in range(len(block)):
+                lows[y] = min(lows[y], block[y])
+        cheapest[x] = lows.min()
         no_bone[x] = min(no_bone[x - 1], cheapest[x - 1] + 1) if x else 0
     path, row = np.empty(width, np.int32), -1
     for x in range(width - 1, -1, -1):

@@ -47,6 +47,10 @@ function(usbone_add_isa name vector_bytes)
   target_sources(usbone PRIVATE $<TARGET_OBJECTS:usbone_${name}>)
 endfunction()
 
+# Without this, GCC keeps two copies of each integer sum and spills half of them.
+set_source_files_properties(src/network/convolution_simd.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
+
 usbone_add_isa(baseline 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   add_compile_definitions(USBONE_X86)

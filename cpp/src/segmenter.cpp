@@ -48,9 +48,9 @@ const Surface& Segmenter::operator()(const FrameView& frame, Spacing spacing,
   const float factor = self.classifier->classify(self.scanlines.image(), probability, self.pool);
   if (factor == 0) return surface;
   if (factor != 1) {
-  self.pool.bands(grid.rows, 0, [&](Rows rows, float*) {
-    USBONE_DISPATCH(PointwiseKernels, scale)(probability, probability, rows, factor, 1);
-  });
+    self.pool.bands(grid.rows, 0, [&](Rows rows, float*) {
+      USBONE_DISPATCH(PointwiseKernels, scale)(probability, probability, rows, factor, 1);
+    });
   }
 
   surface.grid = grid;

@@ -6,7 +6,7 @@ shadowed by the bone, and log-compressed. docs/methods.md describes the model.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from ._arguments import Pair, SpacingLike, as_spacing
 
 __all__ = ["Simulation", "simulate", "sweep"]
 
-_Field: TypeAlias = NDArray[np.float64]
+_Field: TypeAlias = NDArray[np.floating[Any]]
 
 _AXIAL_MM = 0.06  # The point-spread function's sigmas.
 _LATERAL_MM = (0.2, 0.4)  # At the probe, and 50 mm deep.
@@ -30,7 +30,7 @@ class Simulation:
     """One simulated frame and its truth."""
 
     frame: NDArray[np.uint8]  #: (H, W).
-    contour: _Field  #: (W,): the row of the centre of the bone's echo, or NaN.
+    contour: NDArray[np.float64]  #: (W,): the row of the centre of the bone's echo, or NaN.
     spacing: Pair  #: (row_mm, column_mm).
 
     @property

@@ -8,7 +8,8 @@
 #include <usbone/surface.hpp>
 #include <vector>
 
-// What the Python trainers, scores and pictures need of the library. It is not part of the stable interface.
+// What the Python trainers, scores and pictures need of the library. It is not part of the stable
+// interface.
 namespace usbone::training {
 
 /// How many features describe a forest's patch: 256 pixels, then 300 cell pairs, per channel.

@@ -13,9 +13,9 @@ Isa active_isa();
 }  // namespace usbone::detail
 
 #ifdef USBONE_X86
-#define USBONE_DISPATCH(Kernels, function)                          \
-  (active_isa() >= Isa::avx512 ? &Kernels<Isa::avx512>::function    \
-   : active_isa() == Isa::avx2 ? &Kernels<Isa::avx2>::function      \
+#define USBONE_DISPATCH(Kernels, function)                       \
+  (active_isa() >= Isa::avx512 ? &Kernels<Isa::avx512>::function \
+   : active_isa() == Isa::avx2 ? &Kernels<Isa::avx2>::function   \
                                : &Kernels<Isa::baseline>::function)
 #else
 #define USBONE_DISPATCH(Kernels, function) (&Kernels<Isa::baseline>::function)

@@ -1,7 +1,6 @@
 #pragma once
 #include <cstdlib>
 #include <memory>
-#include <new>
 #include <usbone/view.hpp>
 
 namespace usbone::detail {
@@ -24,34 +23,39 @@ struct Rows {
   int end;
 };
 
-/// Memory aligned to a cache line, which only grows. New memory is zero and, where the system
-/// maps it lazily, costs nothing until it is touched.
+/// Zeroed memory, aligned at least to a cache line. Where the system maps it lazily, it costs
+/// nothing until it is touched.
+class Memory {
+ public:
+  Memory() = default;
+  explicit Memory(std::size_t bytes);
+  [[nodiscard]] void* start() const { return start_; }
+
+ private:
+  struct Free {
+    void operator()(void* block) const { std::free(block); }
+  };
+  std::unique_ptr<void, Free> block_;
+  void* start_ = nullptr;
+};
+
+/// An array that only grows.
 template <class T>
 class Buffer {
  public:
   /// Makes room for `count` items. Growing loses the contents.
   T* reserve(std::size_t count) {
     if (count > capacity_) {
-      *this = Buffer();
-      std::size_t space = count * sizeof(T) + kAlignment;
-      void* start = std::calloc(space, 1);
-      if (start == nullptr) throw std::bad_alloc();
-      memory_.reset(start);
-      data_ = static_cast<T*>(std::align(kAlignment, count * sizeof(T), start, space));
+      memory_ = Memory(count * sizeof(T));
       capacity_ = count;
     }
-    return data_;
+    return data();
   }
 
-  [[nodiscard]] T* data() const { return data_; }
+  [[nodiscard]] T* data() const { return static_cast<T*>(memory_.start()); }
 
  private:
-  static constexpr std::size_t kAlignment = 64;
-  struct Free {
-    void operator()(void* memory) const { std::free(memory); }
-  };
-  std::unique_ptr<void, Free> memory_;
-  T* data_ = nullptr;
+  Memory memory_;
   std::size_t capacity_ = 0;
 };
 

@@ -1,5 +1,4 @@
 #include "core/pointwise.hpp"
-
 #include "core/simd.hpp"
 
 namespace usbone::detail {

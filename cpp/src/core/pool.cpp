@@ -144,7 +144,8 @@ Pool::~Pool() { forget_forked_team(); }
 
 void Pool::forget_forked_team() {
   // Its threads do not exist in this process and its mutex may be held: it can only be leaked.
-  if (team_ && team_->forked()) [[maybe_unused]] const Team* leaked = team_.release();
+  if (team_ && team_->forked()) [[maybe_unused]]
+    const Team* leaked = team_.release();
 }
 
 void Pool::execute(const Job& job, std::size_t scratch_floats) {

@@ -43,6 +43,15 @@ USBONE_INLINE void store(T* to, V value) {
   *reinterpret_cast<Unaligned*>(to) = value;
 }
 
+/// Starts to fetch `*item` into the second-level cache. The address need not be valid.
+template <class T>
+USBONE_INLINE void prefetch(const T* item) {
+  USBONE_UNROLL
+  for (std::size_t at = 0; at < sizeof(T); at += 64) {
+    __builtin_prefetch(reinterpret_cast<const char*>(item) + at, 0, 2);
+  }
+}
+
 USBONE_INLINE Floats splat(float value) { return value - Floats{}; }
 
 template <class V>
@@ -207,9 +216,7 @@ USBONE_INLINE std::uint32_t difference_below(const std::int16_t* a, const std::i
 /// Those of `b` must lie within +-64, or pairs of products could saturate.
 USBONE_INLINE Ints add_byte_products(Ints sum, Ints a, Ints b) {
 #if defined(__AVX512VNNI__)
-  // Not the intrinsic, around which GCC 12 copies and spills the sums.
-  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-  return sum;
+  return Ints(_mm512_dpbusd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
 #elif USBONE_VECTOR_BYTES == 64
   const __m512i pairs = _mm512_maddubs_epi16(__m512i(a), __m512i(b));
   return sum + Ints(_mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
@@ -217,7 +224,8 @@ USBONE_INLINE Ints add_byte_products(Ints sum, Ints a, Ints b) {
   const __m256i pairs = _mm256_maddubs_epi16(__m256i(a), __m256i(b));
   return sum + Ints(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
 #else
-  const Shorts pairs = (Shorts(a) & 255) * (Shorts(b) << 8 >> 8) + (Shorts(a) >> 8 & 255) * (Shorts(b) >> 8);
+  const Shorts pairs =
+      (Shorts(a) & 255) * (Shorts(b) << 8 >> 8) + (Shorts(a) >> 8 & 255) * (Shorts(b) >> 8);
   return sum + (Ints(pairs) << 16 >> 16) + (Ints(pairs) >> 16);
 #endif
 }

@@ -53,7 +53,8 @@ FeatureExtractor::AxisFilters::AxisFilters(const FeatureParameters& parameters, 
   curvature = Taps(gaussian_curvature(sigma_px, -sigma_px * sigma_px));
 
   // cos(kx +- ky) = cos kx cos ky -+ sin kx sin ky: two separable filters give both diagonals.
-  const double k = std::numbers::pi * std::numbers::sqrt2 * step_mm / parameters.gabor_wavelength_mm;
+  const double k =
+      std::numbers::pi * std::numbers::sqrt2 * step_mm / parameters.gabor_wavelength_mm;
   std::vector<double> even = gaussian(parameters.gabor_sigma_mm / step_mm, 3);
   std::vector<double> odd = even;
   const int radius = static_cast<int>(even.size() / 2);
@@ -105,7 +106,8 @@ In FeatureExtractor::preprocess(In image, Pool& pool) {
       gabor(intensity, response, even, odd, threshold, rows, scratch);
     });
     peak = pool.bands_max(image.rows, room, [&](Rows rows, float* scratch) {
-      USBONE_DISPATCH(FeatureKernels, add_blurred)(response, intensity, blur, weight, rows, scratch);
+      USBONE_DISPATCH(FeatureKernels, add_blurred)(response, intensity, blur, weight, rows,
+                                                   scratch);
       return peak_of(intensity, rows);
     });
   }

@@ -8,20 +8,18 @@ namespace {
 
 class ForestClassifier final : public Classifier {
  public:
-  explicit ForestClassifier(const Forest& forest) : forest_(forest) {
-    forest.features.plan(extractor_);
-  }
+  explicit ForestClassifier(const Forest& forest) : forest_(forest), extractor_(forest.features) {}
 
   float classify(In image, Out scores, Pool& pool) override {
-    const Features& features = extractor_.extract(image, pool);
-    if (features.ridge_peak < forest_.features.min_ridge) return 0;
-    const float peak = detector_.detect(forest_.trees, forest_.scales, features, scores, pool);
+    const Features* features = extractor_.extract(image, pool);
+    if (features == nullptr) return 0;
+    const float peak = detector_.detect(forest_.trees, forest_.scales, *features, scores, pool);
     return 1 / std::max(peak, forest_.peak_floor);
   }
 
  private:
   const Forest& forest_;
-  FeatureExtractor extractor_;
+  GatedFeatures extractor_;
   ForestDetector detector_;
 };
 

@@ -1,4 +1,5 @@
 #pragma once
+#include "features/gated.hpp"
 #include "forest/trees.hpp"
 #include "model/method.hpp"
 

@@ -124,7 +124,8 @@ class Grower {
       for (std::size_t i = 0; i < codes_.size(); i += step) {
         const Code& code = codes_[i];
         const float weight = dot(code, direction) - offset;
-        for (int k = 0; k < kPairs; ++k) next[k] += weight * (static_cast<float>(code[k]) - mean[k]);
+        for (int k = 0; k < kPairs; ++k)
+          next[k] += weight * (static_cast<float>(code[k]) - mean[k]);
       }
       const float norm = std::sqrt(dot(next, next));
       if (norm == 0) break;
@@ -141,7 +142,8 @@ class Grower {
       for (int k = 0; k < kPairs; ++k) totals[k] += code[k];
     }
     Direction mean{};
-    Direction distance{};  // dot(code, distance) is the squared distance to the mean, less a constant.
+    Direction
+        distance{};  // dot(code, distance) is the squared distance to the mean, less a constant.
     for (int k = 0; k < kPairs; ++k) {
       mean[k] = static_cast<float>(totals[k]) / static_cast<float>(members.size());
       distance[k] = 1 - 2 * mean[k];

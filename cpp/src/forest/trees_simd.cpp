@@ -27,7 +27,8 @@ void cast_votes(const TreesView& trees, const Group& group, int strip_stride,
   const int left = group.corner % strip_stride;
   for (std::uint64_t patches = group.patches; patches != 0; patches &= patches - 1) {
     const int bit = __builtin_ctzll(patches);
-    std::uint16_t* label = ballot[2 * (top + bit / kBlockColumns)] + 2 * (left + bit % kBlockColumns);
+    std::uint16_t* label =
+        ballot[2 * (top + bit / kBlockColumns)] + 2 * (left + bit % kBlockColumns);
     for (const std::uint8_t* pixel = first; pixel != last; ++pixel) {
       ++label[*pixel / kPatch * ballot.stride + *pixel % kPatch];
     }

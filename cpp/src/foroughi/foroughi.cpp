@@ -26,8 +26,14 @@ class ForoughiClassifier final : public Classifier {
     if (brightest < model_.min_brightness) return 0;
 
     USBONE_DISPATCH(FeatureKernels, shadow)(blurred, shadow, 0);
-    const ForoughiPass pass{blurred, 1 / brightest, scores, shadow, model_.ridge_gain,
-                            model_.bone_threshold, model_.margin_rows, model_.near_weights.data(),
+    const ForoughiPass pass{blurred,
+                            1 / brightest,
+                            scores,
+                            shadow,
+                            model_.ridge_gain,
+                            model_.bone_threshold,
+                            model_.margin_rows,
+                            model_.near_weights.data(),
                             static_cast<int>(model_.near_weights.size())};
     const float reflection_peak = pool.bands_max(image.rows, 0, [&](Rows rows, float*) {
       USBONE_DISPATCH(ForoughiKernels, measure)(pass, rows);

@@ -17,7 +17,8 @@ void ForoughiKernels<I>::measure(const ForoughiPass& pass, Rows rows) {
       const Floats level = centre * pass.gain;
       Floats reflection{};
       Floats shadow{};
-      if (y >= pass.margin_rows && max_lane(first_lanes(level, image.columns - x, 0)) >= pass.bone_threshold) {
+      if (y >= pass.margin_rows &&
+          max_lane(first_lanes(level, image.columns - x, 0)) >= pass.bone_threshold) {
         reflection = level * level * level;
         if (inner_row) {
           const Floats around = load(image[y - 1] + x) + load(image[y + 1] + x) +
@@ -39,7 +40,8 @@ void ForoughiKernels<I>::measure(const ForoughiPass& pass, Rows rows) {
 }
 
 template <Isa I>
-void ForoughiKernels<I>::combine(const ForoughiPass& pass, float gain, float shadow_gain, Rows rows) {
+void ForoughiKernels<I>::combine(const ForoughiPass& pass, float gain, float shadow_gain,
+                                 Rows rows) {
   for (int y = rows.begin; y < rows.end; ++y) {
     for (int x = 0; x < pass.blurred.columns; x += kLanes) {
       const Floats dark = max(1 - load(pass.shadow[y] + x) * shadow_gain, Floats{});

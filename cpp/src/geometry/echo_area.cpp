@@ -6,7 +6,7 @@
 namespace usbone::detail {
 namespace {
 
-constexpr int kTolerance = 3;  // Grey levels by which compression disturbs a flat border.
+constexpr int kTolerance = 3;   // Grey levels by which compression disturbs a flat border.
 constexpr int kMaxNesting = 3;  // Borders within borders, such as black padding in a white margin.
 constexpr int kDark = 32;       // A brighter border cannot be a shadow.
 

@@ -49,7 +49,8 @@ void resample(ImageView<const T> from, Out to, AxisWeights down, AxisWeights acr
       for (int t = 0; t < across.taps; ++t) {
         USBONE_UNROLL
         for (int i = 0; i < kLanes; ++i) {
-          block[i] += weights[i * across.taps + t] * load(columns + (across.first[x + i] + t) * kLanes);
+          block[i] +=
+              weights[i * across.taps + t] * load(columns + (across.first[x + i] + t) * kLanes);
         }
       }
       transpose(block);

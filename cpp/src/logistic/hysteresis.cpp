@@ -37,7 +37,8 @@ void Hysteresis::threshold(const Features& features, float low, float high, Pool
     for (int y = rows.begin; y < rows.end; ++y) {
       const int first = y * capacity_;
       const auto find_runs = USBONE_DISPATCH(LogisticKernels, find_runs);
-      counts[y] = peak > 0 ? find_runs(log[y], log.columns, low * peak, high * peak, all + first) : 0;
+      counts[y] =
+          peak > 0 ? find_runs(log[y], log.columns, low * peak, high * peak, all + first) : 0;
       for (int run = first; run < first + counts[y]; ++run) {
         if (all[run].parent != kStrong) all[run].parent = run;
       }

@@ -20,8 +20,8 @@ struct LogisticKernels {
   static int find_runs(const float* row, int columns, float low, float high, Run* runs);
   /// The sigmoid of `weights` times the features, plus `bias`, on the runs that survive;
   /// 0 on the rest of row `y`.
-  static void score(const FeatureViews<const float>& planes, const float* weights, float bias, int y,
-                    const Run* runs, int count, Out scores);
+  static void score(const FeatureViews<const float>& planes, const float* weights, float bias,
+                    int y, const Run* runs, int count, Out scores);
 };
 
 /// Keeps the pixels whose LoG is above a low threshold and 8-connected to one above a high one.

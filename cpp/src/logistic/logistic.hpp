@@ -1,6 +1,7 @@
 #pragma once
 #include <vector>
 
+#include "features/gated.hpp"
 #include "model/method.hpp"
 
 namespace usbone::detail {
@@ -13,8 +14,6 @@ struct Logistic final : Method {
   FeatureRecipe features;
   float low;
   float high;
-  /// Six numbers cannot tell bone from noise, so a frame too even to hold a shadow has none.
-  float min_contrast;
   std::vector<float> weights;
   float bias;
 };

@@ -16,7 +16,8 @@ int LogisticKernels<I>::find_runs(const float* row, int columns, float low, floa
       strong |= std::uint64_t{less_bits(splat(high), value)} << x;
     }
     strong &= weak;
-    for (std::uint64_t edges = weak ^ (weak << 1 | (open ? 1 : 0)); edges != 0; edges &= edges - 1) {
+    for (std::uint64_t edges = weak ^ (weak << 1 | (open ? 1 : 0)); edges != 0;
+         edges &= edges - 1) {
       const int x = __builtin_ctzll(edges);
       const std::uint64_t before = (std::uint64_t{1} << x) - 1;
       if (open) {
@@ -24,7 +25,8 @@ int LogisticKernels<I>::find_runs(const float* row, int columns, float low, floa
         if ((strong & before) != 0) runs[count - 1].parent = kStrong;
         strong &= ~before;
       } else {
-        runs[count++] = {static_cast<std::int16_t>(left + x), static_cast<std::int16_t>(columns), 0};
+        runs[count++] = {static_cast<std::int16_t>(left + x), static_cast<std::int16_t>(columns),
+                         0};
       }
       open = !open;
     }

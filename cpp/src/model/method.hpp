@@ -8,7 +8,6 @@
 namespace usbone {
 namespace detail {
 
-class FeatureExtractor;
 class ModelFile;
 
 /// The working memory of one method in one segmenter.
@@ -26,18 +25,6 @@ class Method {
  public:
   virtual ~Method() = default;
   [[nodiscard]] virtual std::unique_ptr<Classifier> make_classifier() const = 0;
-};
-
-/// How a model that uses the six features wants them made.
-struct FeatureRecipe {
-  explicit FeatureRecipe(const ModelFile& file);
-  void plan(FeatureExtractor& extractor) const;
-
-  double pitch_mm;
-  FeatureParameters parameters;
-  /// Normalising would make bone out of the faintest pattern, so a frame whose strongest ridge
-  /// is weaker than this, in grey levels, has none.
-  float min_ridge;
 };
 
 }  // namespace detail

@@ -14,22 +14,6 @@
 namespace usbone {
 namespace detail {
 
-FeatureRecipe::FeatureRecipe(const ModelFile& file)
-    : pitch_mm(file.number("/pitch_mm")),
-      min_ridge(static_cast<float>(file.number("/parameters/min_ridge", 0, 255))) {
-  const auto read = [&](const char* name) {
-    return file.number(std::string("/parameters/features/") + name);
-  };
-  parameters = {read("sigma_mm"),        read("gabor_wavelength_mm"), read("gabor_sigma_mm"),
-                read("gabor_threshold"), read("gabor_weight"),        read("shadow_offset_mm"),
-                read("depth_scale_mm"),  read("weight_floor")};
-  check(parameters);
-}
-
-void FeatureRecipe::plan(FeatureExtractor& extractor) const {
-  extractor.plan(parameters, {pitch_mm, pitch_mm});
-}
-
 namespace {
 
 std::unique_ptr<const Method> read_method(const std::string& name, const ModelFile& file) {

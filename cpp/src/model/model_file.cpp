@@ -177,7 +177,8 @@ int ModelFile::count(const std::string& path) const {
 
 std::vector<double> ModelFile::numbers(const std::string& path) const {
   std::vector<double> values(count(path));
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = number(path + "/" + std::to_string(i));
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = number(path + "/" + std::to_string(i));
   return values;
 }
 

@@ -24,7 +24,8 @@ class ModelFile {
 
   // Values of the description, by JSON pointer, such as "/tracing/max_step".
   [[nodiscard]] std::string text(const std::string& path) const;
-  [[nodiscard]] double number(const std::string& path, double low = -1e30, double high = 1e30) const;
+  [[nodiscard]] double number(const std::string& path, double low = -1e30,
+                              double high = 1e30) const;
   [[nodiscard]] int integer(const std::string& path, int low, int high) const;
   [[nodiscard]] bool flag(const std::string& path) const;
   /// The index of a text among `choices`.

@@ -51,15 +51,16 @@ USBONE_INLINE void finish(const Level& level, const Convolution& convolution, in
 /// `Blocks` blocks of channels for `Vectors` vectors of pixels, all summed in registers.
 template <class Sum, int Blocks, int Vectors>
 [[gnu::noinline]] void tile(const Level& level, const Convolution& convolution, int block, int at) {
-  const int reach = convolution.taps == 9 ? 1 : 0;
-  const std::ptrdiff_t block_words =
-      static_cast<std::ptrdiff_t>(convolution.from.count) * convolution.taps * kChannelBlock;
+  const std::ptrdiff_t block_words = std::ptrdiff_t{convolution.terms} * kChannelBlock;
   const std::uint32_t* weights = convolution.weights + block * block_words;
+  const float* origin = level.first_plane + at;
+  const std::ptrdiff_t* offset = convolution.offsets;
+  const std::ptrdiff_t* const last = offset + convolution.terms;
   Sum sums[Blocks][Vectors][kChannelBlock] = {};
-  const auto add_tap = [&](const float* from) __attribute__((always_inline)) {
+  do {
     Floats pixels[Vectors];
     USBONE_UNROLL
-    for (int v = 0; v < Vectors; ++v) pixels[v] = load(from + v * kLanes);
+    for (int v = 0; v < Vectors; ++v) pixels[v] = load(origin + *offset + v * kLanes);
     USBONE_UNROLL
     for (int c = 0; c < Blocks * kChannelBlock; ++c) {
       const std::uint32_t* weight = weights + c / kChannelBlock * block_words + c % kChannelBlock;
@@ -70,24 +71,13 @@ template <class Sum, int Blocks, int Vectors>
       }
     }
     weights += kChannelBlock;
-  };
-  std::ptrdiff_t offsets[9];
-  for (int tap = 0; tap < 9; ++tap) offsets[tap] = reach * ((tap / 3 - 1) * level.stride + tap % 3 - 1);
-  const int taps = convolution.taps;
-  const int* plane = convolution.from.planes;
-  const int* const last = plane + convolution.from.count;
-  do {
-    const float* centre = level.row(*plane, 0) + at;
-    int tap = 0;
-    do {
-      add_tap(centre + offsets[tap]);
-    } while (++tap < taps);
-  } while (++plane != last);
+  } while (++offset != last);
 
   USBONE_UNROLL
   for (int b = 0; b < Blocks; ++b) {
     USBONE_UNROLL
-    for (int v = 0; v < Vectors; ++v) finish(level, convolution, block + b, at + v * kLanes, sums[b][v]);
+    for (int v = 0; v < Vectors; ++v)
+      finish(level, convolution, block + b, at + v * kLanes, sums[b][v]);
   }
 }
 
@@ -119,7 +109,8 @@ void convolve_items(const Level& level, const Convolution& convolution, int firs
 template <Isa I>
 void ConvolutionKernels<I>::convolve(const Level& level, const Convolution& convolution, int first,
                                      int last) {
-  (convolution.quantised ? convolve_items<Ints> : convolve_items<Floats>)(level, convolution, first, last);
+  (convolution.quantised ? convolve_items<Ints> : convolve_items<Floats>)(level, convolution, first,
+                                                                          last);
 }
 
 template struct ConvolutionKernels<kIsa>;

@@ -56,7 +56,8 @@ class Compiler {
   [[nodiscard]] const Value& input(int index, int position) const {
     const int source = file_.integer(path_ + "inputs/" + std::to_string(position), 0, 1 << 30);
     if (source >= index) {
-      fail("it reads layer ", source, ", which does not precede it: the graph is cyclic or unsorted");
+      fail("it reads layer ", source,
+           ", which does not precede it: the graph is cyclic or unsorted");
     }
     return values_[source];
   }
@@ -137,7 +138,8 @@ class Compiler {
   Value output(const Value& from) {
     const int wanted = graph_.block * graph_.block;
     if (!from.linear || from.level != 0 || std::ssize(from.channels) != wanted) {
-      fail("it must read a convolution without ReLU, of the input's size and ", wanted, " channels");
+      fail("it must read a convolution without ReLU, of the input's size and ", wanted,
+           " channels");
     }
     add_step(Step::Kind::output, from, {});
     return {};
@@ -184,9 +186,9 @@ class Compiler {
         const std::size_t plane = out / kChannelBlock * from.planes.size() + channel.plane;
         std::uint32_t& word =
             step.weights[(plane * taps + i % taps) * kChannelBlock + out % kChannelBlock];
-        word |= graph_.quantised
-                    ? static_cast<std::uint32_t>(std::lround(own[i] / unit) & 255) << 8 * channel.lane
-                    : std::bit_cast<std::uint32_t>(own[i]);
+        word |= graph_.quantised ? static_cast<std::uint32_t>(std::lround(own[i] / unit) & 255)
+                                       << 8 * channel.lane
+                                 : std::bit_cast<std::uint32_t>(own[i]);
       }
       step.gains[out] = unit / scales[out];
       // Eight-bit results are truncated, so half a step makes them rounded.

@@ -22,8 +22,8 @@ struct Step {
   std::vector<int> to;
 
   // For a convolution, whose channels are padded to whole blocks:
-  int taps = 0;         ///< 1 or 9.
-  bool linear = false;  ///< No ReLU, and float results at either precision.
+  int taps = 0;                        ///< 1 or 9.
+  bool linear = false;                 ///< No ReLU, and float results at either precision.
   std::vector<std::uint32_t> weights;  ///< By block, input plane, tap and channel.
   std::vector<float> gains;            ///< For each channel, from its sum to its result.
   std::vector<float> biases;

@@ -27,8 +27,8 @@ void put_row(const Level& level, int plane, int y, const float* line) {
 }  // namespace
 
 template <Isa I>
-void LayerKernels<I>::input(In image, float gain, bool root, int block, bool quantised, const Level& level,
-                            PlaneList to, Rows rows, float* scratch) {
+void LayerKernels<I>::input(In image, float gain, bool root, int block, bool quantised,
+                            const Level& level, PlaneList to, Rows rows, float* scratch) {
   const int stride = round_up(level.columns, kTile);
   const auto pixels = [&](int y, int x) {
     if (y >= image.rows || x >= image.columns) return Floats{};

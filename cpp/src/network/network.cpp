@@ -14,7 +14,8 @@ class NetworkClassifier final : public Classifier {
   float classify(In image, Out scores, Pool& pool) override {
     LocalPhase::Result phase{};
     if (network_.graph.uses_phase) {
-      phase = local_phase_.compute(image, {network_.pitch_mm, network_.pitch_mm}, network_.phase, pool);
+      phase =
+          local_phase_.compute(image, {network_.pitch_mm, network_.pitch_mm}, network_.phase, pool);
     }
     runner_.run(network_.graph, {image, 1.0F / 255}, {phase.plane, phase.scale}, scores, pool);
     return 1;

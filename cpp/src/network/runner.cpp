@@ -13,16 +13,29 @@ PlaneList list(const std::vector<int>& planes) {
 template <class Task>
 void share(Pool& pool, int count, std::size_t scratch_floats, const Task& task) {
   const int tasks = std::min(count, kTasks);
-  const auto edge = [&](int index) { return static_cast<int>(std::int64_t{count} * index / tasks); };
+  const auto edge = [&](int index) {
+    return static_cast<int>(std::int64_t{count} * index / tasks);
+  };
   pool.run(tasks, scratch_floats,
            [&](int index, float* scratch) { task(Rows{edge(index), edge(index + 1)}, scratch); });
 }
 
-void convolve(const Graph& graph, const Step& step, const Level& level, Pool& pool) {
+}  // namespace
+
+void NetworkRunner::convolve(const Step& step, bool quantised, Pool& pool) {
+  const Level& level = levels_[step.to_level];
+  const int terms = static_cast<int>(step.from.size()) * step.taps;
+  std::ptrdiff_t* offsets = offsets_.reserve(terms);
+  for (int term = 0; term < terms; ++term) {
+    const int tap = step.taps == 1 ? 4 : term % 9;
+    offsets[term] =
+        step.from[term / step.taps] * level.pitch + ((tap / 3 - 1) * level.stride + tap % 3 - 1);
+  }
   const int blocks = static_cast<int>(step.gains.size()) / kChannelBlock;
-  const Convolution convolution{list(step.from),     list(step.to),     step.taps,
-                                blocks,              graph.quantised,   step.linear,
-                                step.weights.data(), step.gains.data(), step.biases.data()};
+  const Convolution convolution{
+      offsets,           terms,       list(step.to),       blocks,
+      quantised,         step.linear, step.weights.data(), step.gains.data(),
+      step.biases.data()};
   auto kernel = USBONE_DISPATCH(ConvolutionKernels, convolve);
 #ifdef USBONE_X86
   if (active_isa() == Isa::avx512vnni) kernel = &ConvolutionKernels<Isa::avx512vnni>::convolve;
@@ -30,8 +43,6 @@ void convolve(const Graph& graph, const Step& step, const Level& level, Pool& po
   share(pool, level.runs * divide_up(blocks, 2), 0,
         [&](Rows items, float*) { kernel(level, convolution, items.begin, items.end); });
 }
-
-}  // namespace
 
 void NetworkRunner::plan(const Graph& graph, int rows, int columns) {
   std::array<int, kMaxLevels> planes{};
@@ -44,7 +55,8 @@ void NetworkRunner::plan(const Graph& graph, int rows, int columns) {
   std::size_t words = 0;
   for (std::size_t i = 0; i < graph.planes.size(); ++i) {
     Level& level = levels_[i];
-    level = {rows, columns, columns + 1, divide_up(rows * (columns + 1), kRun), 0, nullptr, nullptr};
+    level = {rows, columns, columns + 1, divide_up(rows * (columns + 1), kRun),
+             0,    nullptr, nullptr};
     level.pitch = (level.runs * kRun + guard(level)) | kTile;  // Odd, to spread over cache sets.
     floats += guard(level) + planes[i] * level.pitch;
     words += static_cast<std::size_t>(level.runs) * kRun;
@@ -69,13 +81,14 @@ void NetworkRunner::plan(const Graph& graph, int rows, int columns) {
 }
 
 void NetworkRunner::run(const Graph& graph, Input image, Input phase, Out probability, Pool& pool) {
-  plan(graph, divide_up(probability.rows, graph.block), divide_up(probability.columns, graph.block));
+  plan(graph, divide_up(probability.rows, graph.block),
+       divide_up(probability.columns, graph.block));
   const std::size_t room = std::size_t{4} * (round_up(probability.columns, kTile) + 2 * kTile);
   for (const Step& step : graph.steps) {
     const Level& from = levels_[step.from_level];
     const Level& to = levels_[step.to_level];
     if (step.kind == Step::Kind::convolve) {
-      convolve(graph, step, to, pool);
+      convolve(step, graph.quantised, pool);
       continue;
     }
     share(pool, to.rows, room, [&](Rows rows, float* scratch) {
@@ -86,13 +99,15 @@ void NetworkRunner::run(const Graph& graph, Input image, Input phase, Out probab
         const auto kernel = USBONE_DISPATCH(LayerKernels, upsample);
         kernel(from, list(step.from), to, list(step.to), rows, scratch);
       } else if (step.kind == Step::Kind::output) {
-        USBONE_DISPATCH(LayerKernels, output)(from, list(step.from), graph.block, probability, rows);
+        USBONE_DISPATCH(LayerKernels, output)(from, list(step.from), graph.block, probability,
+                                              rows);
       } else {
         // Local phase grows as the square of the contrast, so the network reads its root.
         const bool root = step.kind == Step::Kind::phase;
         const Input& input = root ? phase : image;
         const auto kernel = USBONE_DISPATCH(LayerKernels, input);
-        kernel(input.plane, input.gain, root, graph.block, graph.quantised, to, list(step.to), rows, scratch);
+        kernel(input.plane, input.gain, root, graph.block, graph.quantised, to, list(step.to), rows,
+               scratch);
       }
     });
   }

@@ -33,9 +33,9 @@ struct PlaneList {
 };
 
 struct Convolution {
-  PlaneList from;
+  const std::ptrdiff_t* offsets;  ///< Of each input plane and tap, from the level's first plane.
+  int terms;
   PlaneList to;
-  int taps;
   int blocks;  ///< Of output channels.
   bool quantised;
   bool linear;
@@ -77,11 +77,13 @@ class NetworkRunner {
 
  private:
   void plan(const Graph& graph, int rows, int columns);
+  void convolve(const Step& step, bool quantised, Pool& pool);
 
   std::array<Level, kMaxLevels> levels_{};
   std::array<int, kMaxLevels> planes_{};
   Buffer<float> storage_;
   Buffer<std::int32_t> masks_;
+  Buffer<std::ptrdiff_t> offsets_;
 };
 
 }  // namespace usbone::detail

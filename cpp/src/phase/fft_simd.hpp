@@ -71,66 +71,86 @@ USBONE_INLINE void butterfly(Complex* x) {
   }
 }
 
-/// Transforms a block of `length` items in place, depth first, so that all passes but the first
-/// stay in the nearest cache. Forward it decimates in frequency; the inverse undoes each step.
-template <bool Inverse, class Read>
-void transform(const FftView& fft, Complex* block, Read read, int stage, int length);
-
-template <int Radix, bool Inverse, class Read>
-void split(const FftView& fft, Complex* block, Read read, int stage, int length) {
-  const int part = length / Radix;
-  const int step = 2 * (fft.size / length);
-  const auto parts = [&] {
-    for (int q = 0; q < Radix; ++q) transform<Inverse>(fft, block + q * part, read, stage + 1, part);
-  };
-  Complex x[Radix];
-  if (part == 1) {
-    USBONE_UNROLL
-    for (int q = 0; q < Radix; ++q) x[q] = read(block + q);
-    butterfly<Radix, Inverse>(x);
-    USBONE_UNROLL
-    for (int q = 0; q < Radix; ++q) block[q] = x[q];
-    return;
+/// Calls `body.operator()<Radix>()`.
+template <class Body>
+USBONE_INLINE void with_radix(int radix, const Body& body) {
+  switch (radix) {
+    case 8: return body.template operator()<8>();
+    case 5: return body.template operator()<5>();
+    case 4: return body.template operator()<4>();
+    case 3: return body.template operator()<3>();
+    case 2: return body.template operator()<2>();
+    default: return body.template operator()<1>();
   }
-  if (Inverse) parts();
-  const float* twiddles = fft.twiddles;
+}
+
+/// Butterflies across the `Radix` parts of a block, with every `step`th twiddle.
+template <int Radix, bool Inverse>
+[[gnu::noinline]] void combine_parts(Complex* block, int part, const float* twiddles, int step) {
   for (int j = 0; j < part; ++j) {
+    Complex x[Radix];
     USBONE_UNROLL
     for (int q = 0; q < Radix; ++q) x[q] = block[j + q * part];
     if (!Inverse) butterfly<Radix, false>(x);
     USBONE_UNROLL
     for (int q = 1; q < Radix; ++q) {
-      const float* twiddle = twiddles + j * q * step;
+      const float* twiddle = twiddles + 2 * j * q * step;
       x[q] = times(x[q], twiddle[0], Inverse ? -twiddle[1] : twiddle[1]);
     }
     if (Inverse) butterfly<Radix, true>(x);
     USBONE_UNROLL
     for (int q = 0; q < Radix; ++q) block[j + q * part] = x[q];
   }
-  if (!Inverse) parts();
 }
 
-template <bool Inverse, class Read>
-void transform(const FftView& fft, Complex* block, Read read, int stage, int length) {
-  switch (length == 1 ? 1 : fft.radices[stage]) {
-    case 8: return split<8, Inverse>(fft, block, read, stage, length);
-    case 5: return split<5, Inverse>(fft, block, read, stage, length);
-    case 4: return split<4, Inverse>(fft, block, read, stage, length);
-    case 3: return split<3, Inverse>(fft, block, read, stage, length);
-    case 2: return split<2, Inverse>(fft, block, read, stage, length);
-    default: *block = read(block);
+/// Butterflies on neighbouring items, `read(position)` each, which need no twiddles.
+template <int Radix, bool Inverse, class Read>
+[[gnu::noinline]] void combine_items(Complex* strip, int first, int last, const Read read) {
+  for (int position = first; position < last; position += Radix) {
+    Complex x[Radix];
+    USBONE_UNROLL
+    for (int q = 0; q < Radix; ++q) x[q] = read(position + q);
+    butterfly<Radix, Inverse>(x);
+    USBONE_UNROLL
+    for (int q = 0; q < Radix; ++q) strip[position + q] = x[q];
   }
 }
 
+/// Transforms the `length` items from `first` in place, depth first, so that all passes but the
+/// widest stay in the nearest cache. Forward it decimates in frequency; the inverse undoes each
+/// step. `step` is the strip's size over `length`.
+template <bool Inverse, class Read>
+void transform(const FftView& fft, Complex* strip, const Read& read, const int* radix, int first,
+               int length, int step) {
+  const auto items = [&](int last_radix) {
+    with_radix(last_radix, [&]<int Radix>() {
+      combine_items<Radix, Inverse>(strip, first, first + length, read);
+    });
+  };
+  if (length <= radix[0] || length == 1) return items(length);
+  with_radix(radix[0], [&]<int Radix>() {
+    const int part = length / Radix;
+    if (!Inverse) combine_parts<Radix, false>(strip + first, part, fft.twiddles, step);
+    if (part == radix[1]) {
+      items(part);
+    } else {
+      for (int q = 0; q < Radix; ++q) {
+        transform<Inverse>(fft, strip, read, radix + 1, first + q * part, part, step * Radix);
+      }
+    }
+    if (Inverse) combine_parts<Radix, true>(strip + first, part, fft.twiddles, step);
+  });
+}
+
 [[maybe_unused]] void forward(const FftView& fft, Complex* strip) {
-  transform<false>(fft, strip, [](const Complex* item) { return *item; }, 0, fft.size);
+  transform<false>(
+      fft, strip, [=](int position) { return strip[position]; }, fft.radices, 0, fft.size, 1);
 }
 
 /// Fills `strip` with the inverse transform of `item(position)`, which its first pass calls.
 template <class Item>
-USBONE_INLINE void inverse(const FftView& fft, Complex* strip, Item item) {
-  const auto read = [=](const Complex* place) { return item(static_cast<int>(place - strip)); };
-  transform<true>(fft, strip, read, 0, fft.size);
+USBONE_INLINE void inverse(const FftView& fft, Complex* strip, const Item& item) {
+  transform<true>(fft, strip, item, fft.radices, 0, fft.size, 1);
 }
 
 /// Transposes a square of items and lanes.
@@ -150,7 +170,8 @@ USBONE_INLINE Complex* spectrum_strip(const FourierView& fourier, int first) {
   return reinterpret_cast<Complex*>(fourier.spectrum) + strip_start(fourier, first);
 }
 
-USBONE_INLINE const Floats* filter_strip(const FourierView& fourier, const float* filter, int first) {
+USBONE_INLINE const Floats* filter_strip(const FourierView& fourier, const float* filter,
+                                         int first) {
   return reinterpret_cast<const Floats*>(filter) + strip_start(fourier, first);
 }
 
@@ -168,7 +189,8 @@ USBONE_INLINE void invert_rows(const FourierView& fourier, int slot, int first, 
   auto* strip = reinterpret_cast<Complex*>(scratch);
   inverse(fourier.across, strip, item);
   for (int x = fourier.across.size; x % kLanes != 0; ++x) strip[x] = Complex{};
-  for (int x = 0; x < columns; x += kLanes) transpose_items(strip + x, halfway_strip(fourier, slot, x) + first);
+  for (int x = 0; x < columns; x += kLanes)
+    transpose_items(strip + x, halfway_strip(fourier, slot, x) + first);
 }
 
 /// The second half: fills `strip` with the columns from `x`. Tiles of frequencies that are not
@@ -177,8 +199,11 @@ USBONE_INLINE void invert_rows(const FourierView& fourier, int slot, int first, 
                                      Complex* strip) {
   const Complex* halfway = halfway_strip(fourier, slot, x);
   const int* frequency = fourier.down.frequency;
+  const Complex* next = halfway_strip(fourier, slot, x + kLanes);
   static constexpr Complex kZero{};
   inverse(fourier.down, strip, [=](int position) {
+    // Reading in digit-reversed order defeats the processor's own prefetching.
+    if (live == nullptr || live[static_cast<unsigned>(position) / kTile]) prefetch(next + position);
     const auto k = static_cast<unsigned>(frequency[position]);
     return *(live == nullptr || live[k / kTile] ? halfway + k : &kZero);
   });

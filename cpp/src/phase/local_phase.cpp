@@ -32,14 +32,16 @@ void LocalPhase::plan(In image, Spacing spacing, const LocalPhaseParameters& par
                       Pool& pool) {
   const auto padded = [&](int size, double step_mm) {
     // Half of a frame on each side already continues it as an endless mirror image would.
-    const double margin = std::min(kPadding * parameters.coarse_wavelength_mm / step_mm, size * 0.5);
+    const double margin =
+        std::min(kPadding * parameters.coarse_wavelength_mm / step_mm, size * 0.5);
     return smooth_size(size + static_cast<int>(std::ceil(2 * margin)), 2 * kTile);
   };
   const int rows = padded(image.rows, spacing.row_mm);
   const int columns = padded(image.columns, spacing.column_mm);
-  const decltype(planned_) wanted{static_cast<double>(rows), static_cast<double>(columns),
-                                  spacing.row_mm, spacing.column_mm, parameters.fine_wavelength_mm,
-                                  parameters.coarse_wavelength_mm, parameters.sigma_on_f};
+  const decltype(planned_) wanted{
+      static_cast<double>(rows), static_cast<double>(columns),  spacing.row_mm,
+      spacing.column_mm,         parameters.fine_wavelength_mm, parameters.coarse_wavelength_mm,
+      parameters.sigma_on_f};
   if (wanted == planned_) return;
   planned_ = {};
 

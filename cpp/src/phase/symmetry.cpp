@@ -53,7 +53,7 @@ void PhaseSymmetry::plan(int rows, int columns, const SymmetryParameters& parame
     return static_cast<float>(transform_size(size) * (size > 1 ? 1 - size % 2 * 1.0 / size : 1));
   };
   const bool monogenic = parameters.orientations == 0;
-  fourier_.plan(transform_size(rows), transform_size(columns), monogenic ? 2 : 1);
+  fourier_.plan(transform_size(rows), transform_size(columns), 2);
   const auto shape = [&](int index) -> FilterShape {
     using enum FilterShape::Kind;
     const int angle = index - parameters.scales;
@@ -103,7 +103,8 @@ double PhaseSymmetry::median_amplitude() {
       break;
     }
     if (*low == *high) return *low;
-    std::tie(values, count, rank) = std::tuple(candidates_.data(), round_up(kept, kTile), rank - below);
+    std::tie(values, count, rank) =
+        std::tuple(candidates_.data(), round_up(kept, kTile), rank - below);
     std::fill(values + kept, values + count, std::numeric_limits<float>::infinity());
   }
   std::nth_element(values, values + rank, values + count);
@@ -127,8 +128,9 @@ void PhaseSymmetry::compute(In image, const SymmetryParameters& parameters, Out 
       pass.spread = fourier_.filter(parameters.scales + angle);
       pass.live = fourier_.live(parameters.scales + angle);
     }
-    for (int scale = 0; scale < parameters.scales; ++scale) {
-      pass.radial = fourier_.filter(scale);
+    for (int scale = 0; scale < parameters.scales; scale += pass.scales) {
+      pass.scales = std::min(parameters.orientations == 0 ? 1 : 2, parameters.scales - scale);
+      for (int i = 0; i < pass.scales; ++i) pass.radial[i] = fourier_.filter(scale + i);
       pass.finest = scale == 0;
       pass.first = scale == 0 && angle == 0;
       pool.run(fourier_.frequency_tiles(), room, [&](int tile, float* scratch) {

@@ -14,15 +14,17 @@ struct SymmetrySums {
   float* finest;  ///< The amplitude at the smallest scale; infinite beyond the image.
 };
 
-/// One scale at one orientation or, with `riesz_real`, one scale of the monogenic signal.
+/// One or two scales at one orientation or, with `riesz_real`, one scale of the monogenic signal.
+/// Memory limits the speed, and two scales together read the spectrum and the sums only once.
 struct SymmetryPass {
-  const float* radial;
+  const float* radial[2];
+  int scales;
   const float* spread;
   const bool* live;
   const float* riesz_real;
   const float* riesz_imaginary;
   int polarity;
-  bool first;   ///< Starts the sums.
+  bool first;  ///< Starts the sums.
   bool finest;
 };
 
@@ -36,7 +38,8 @@ struct SymmetryKernels {
   /// Copies those of `count` values, a multiple of kTile, that lie in [low, high] to `kept`, which
   /// may be `values` and may be written a tile too far. Returns their number, and adds the number
   /// of smaller values to `below`.
-  static int bracket(const float* values, int count, float low, float high, float* kept, int& below);
+  static int bracket(const float* values, int count, float low, float high, float* kept,
+                     int& below);
 };
 
 /// Kovesi's phase symmetry. The filters are kept while the size and the parameters stay the same.

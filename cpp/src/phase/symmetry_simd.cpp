@@ -15,17 +15,26 @@ template <Isa I>
 void SymmetryKernels<I>::rows(const FourierView& fourier, const SymmetryPass& pass, int columns,
                               int tile, float* scratch) {
   if (pass.live != nullptr && !pass.live[tile]) return;
-  for (int first = tile * kTile; first < min((tile + 1) * kTile, fourier.down.size); first += kLanes) {
+  for (int first = tile * kTile; first < min((tile + 1) * kTile, fourier.down.size);
+       first += kLanes) {
     const Complex* spectrum = spectrum_strip(fourier, first);
-    const Floats* radial = filter_strip(fourier, pass.radial, first);
     if (pass.spread != nullptr) {
       const Floats* spread = filter_strip(fourier, pass.spread, first);
-      invert_rows(fourier, 0, first, columns, scratch,
-                  [=](int i) { return spectrum[i] * (radial[i] * spread[i]); });
+      for (int slot = 0; slot < pass.scales; ++slot) {
+        const Floats* radial = filter_strip(fourier, pass.radial[slot], first);
+        const std::ptrdiff_t next = strip_start(fourier, kLanes);
+        invert_rows(fourier, slot, first, columns, scratch, [=](int i) {
+          prefetch(radial + next + i);
+          slot == 0 ? prefetch(spread + next + i) : prefetch(spectrum + next + i);
+          return spectrum[i] * (radial[i] * spread[i]);
+        });
+      }
     } else {
+      const Floats* radial = filter_strip(fourier, pass.radial[0], first);
       const Floats* re = filter_strip(fourier, pass.riesz_real, first);
       const Floats* im = filter_strip(fourier, pass.riesz_imaginary, first);
-      invert_rows(fourier, 0, first, columns, scratch, [=](int i) { return spectrum[i] * radial[i]; });
+      invert_rows(fourier, 0, first, columns, scratch,
+                  [=](int i) { return spectrum[i] * radial[i]; });
       invert_rows(fourier, 1, first, columns, scratch,
                   [=](int i) { return times(spectrum[i] * radial[i], re[i], im[i]); });
     }
@@ -38,7 +47,7 @@ void SymmetryKernels<I>::columns(const FourierView& fourier, const SymmetryPass&
   const SymmetryPass pass = pass_in;  // Copies, which the stores below cannot alias.
   const SymmetrySums sums = sums_in;
   auto* response = reinterpret_cast<Complex*>(scratch);
-  Complex* riesz = response + fourier.down.size;
+  Complex* second = response + fourier.down.size;
   const auto sign = static_cast<float>(pass.polarity);
   for (int x = tile * kTile; x < (tile + 1) * kTile; x += kLanes) {
     const std::ptrdiff_t top = place(sums, 0, x);
@@ -47,15 +56,24 @@ void SymmetryKernels<I>::columns(const FourierView& fourier, const SymmetryPass&
       continue;
     }
     invert_columns(fourier, 0, x, pass.live, response);
-    if (pass.spread == nullptr) invert_columns(fourier, 1, x, nullptr, riesz);
+    if (pass.spread == nullptr || pass.scales == 2)
+      invert_columns(fourier, 1, x, pass.live, second);
     for (int y = 0; y < sums.rows; ++y) {
       const std::ptrdiff_t at = top + y * kTile;
-      const Floats even = response[y].re;
-      const Floats odd = pass.spread != nullptr ? abs(response[y].im) : hypot(riesz[y].re, riesz[y].im);
-      const Floats amplitude = hypot(even, odd);
-      const Floats energy = (pass.polarity == 0 ? abs(even) : sign * even) - odd;
-      store(sums.energy + at, pass.first ? energy : energy + load(sums.energy + at));
-      store(sums.amplitude + at, pass.first ? amplitude : amplitude + load(sums.amplitude + at));
+      Floats energy = pass.first ? Floats{} : load(sums.energy + at);
+      Floats total = pass.first ? Floats{} : load(sums.amplitude + at);
+      const auto add = [&](Floats even, Floats odd) {
+        const Floats amplitude = hypot(even, odd);
+        energy += (pass.polarity == 0 ? abs(even) : sign * even) - odd;
+        total += amplitude;
+        return amplitude;
+      };
+      const Floats amplitude =
+          add(response[y].re,
+              pass.spread != nullptr ? abs(response[y].im) : hypot(second[y].re, second[y].im));
+      if (pass.scales == 2) add(second[y].re, abs(second[y].im));
+      store(sums.energy + at, energy);
+      store(sums.amplitude + at, total);
       if (pass.finest) store(sums.finest + at, first_lanes(amplitude, sums.columns - x, kInfinity));
     }
   }
@@ -80,7 +98,8 @@ int SymmetryKernels<I>::bracket(const float* values, int count, float low, float
   for (int i = 0; i < count; i += kLanes) {
     const Floats value = load(values + i);
     smaller -= value < low;
-    next += store_chosen(next, value, ~(less_bits(value, splat(low)) | less_bits(splat(high), value)));
+    next +=
+        store_chosen(next, value, ~(less_bits(value, splat(low)) | less_bits(splat(high), value)));
   }
   for (int lane = 0; lane < kLanes; ++lane) below += smaller[lane];
   return static_cast<int>(next - kept);

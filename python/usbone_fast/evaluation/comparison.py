@@ -67,8 +67,8 @@ class Comparison:
             related = np.isin(self._subject_of, subjects).sum() - seen.sum()
             more = f", and {related} more are of the same subjects" if related else ""
             notes.append(
-                f"{self.names[model]} was trained on {seen.sum()} of these {len(seen)} frames{more}. "
-                "Its scores here overstate how it does on new subjects."
+                f"{self.names[model]} was trained on {seen.sum()} of these {len(seen)} frames"
+                f"{more}. Its scores here overstate how it does on new subjects."
             )
         if len(self.subjects) < 2:
             notes.append("With a single subject there are no confidence intervals or tests.")

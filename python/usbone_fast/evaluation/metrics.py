@@ -67,6 +67,10 @@ class Prediction(NamedTuple):
         return cls(contour_points(label.contour), 1.0, label.mask, label.mask)
 
 
+def _count(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))
+
+
 def _harmonic_mean(precision: float, recall: float) -> float:
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
@@ -112,8 +116,8 @@ class Truth:
         def precision_recall(tolerance: float) -> tuple[float, float]:
             limit = tolerance * _SLACK
             right, reached = (
-                np.count_nonzero(to_truth <= limit),
-                np.count_nonzero(to_found <= limit),
+                _count(to_truth <= limit),
+                _count(to_found <= limit),
             )
             return _share(right, n, m), _share(reached, m, n)
 
@@ -147,9 +151,9 @@ class Truth:
         }
 
     def _classification_scores(self, detections: Mask) -> dict[str, float]:
-        n, m = np.count_nonzero(detections), len(self._points)
-        recall = _share(np.count_nonzero(detections[self._pixels]), m, n)
-        precision = _share(np.count_nonzero(detections & self._near), n, m)
+        n, m = _count(detections), len(self._points)
+        recall = _share(_count(detections[self._pixels]), m, n)
+        precision = _share(_count(detections & self._near), n, m)
         return {
             "classification_recall": recall,
             "classification_precision": precision,
@@ -157,8 +161,8 @@ class Truth:
         }
 
     def _overlap_scores(self, mask: Mask) -> dict[str, float]:
-        hits = int(np.count_nonzero(mask & self._label.mask))
-        wrong = int(np.count_nonzero(mask ^ self._label.mask))
+        hits = _count(mask & self._label.mask)
+        wrong = _count(mask ^ self._label.mask)
         size = mask.size
         return {
             "f_score": _share(2 * hits, 2 * hits + wrong, 0),

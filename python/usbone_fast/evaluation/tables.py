@@ -33,17 +33,12 @@ def _with_interval(entry: Mapping[str, Any], metric: str) -> str:
     return f"{text} [{', '.join(number(end, metric) for end in interval)}]" if interval else text
 
 
-def scores(summary: Summary, group: str) -> Table:
+def scores(summary: Summary, title: str, metrics: Iterable[str]) -> Table:
     rows = [
-        [metric.title, *(_with_interval(entry, name) for entry in summary.values())]
-        for name, metric in METRICS.items()
-        if metric.group == group
+        [METRICS[metric].title, *(_with_interval(entry, metric) for entry in summary.values())]
+        for metric in metrics
     ]
-    if group == "surface":
-        rows.append(
-            ["Median time (ms, one thread)", *(number(e["time_ms"]) for e in summary.values())]
-        )
-    return Table(f"{_GROUPS[group]}: mean over frames [95% interval]", ["", *summary], rows)
+    return Table(f"{title}: mean over frames [95% interval]", ["", *summary], rows)
 
 
 def subjects(summary: Summary) -> Table:
@@ -64,7 +59,7 @@ def splits(summary: Summary) -> Table:
     return Table("F@2 by split", ["Split", *summary], rows)
 
 
-def tests(summary: Summary, metrics: Iterable[str] = _TESTED) -> Table:
+def paired_tests(summary: Summary, metrics: Iterable[str] = _TESTED) -> Table:
     pairs = list(combinations(summary, 2))
 
     def cell(test: Mapping[str, Any], metric: str) -> str:
@@ -80,8 +75,13 @@ def tests(summary: Summary, metrics: Iterable[str] = _TESTED) -> Table:
 
 
 def all_tables(summary: Summary) -> list[Table]:
-    tables = [scores(summary, group) for group in _GROUPS]
-    tables += [subjects(summary), splits(summary), tests(summary)]
+    tables = [
+        scores(summary, title, (name for name, metric in METRICS.items() if metric.group == group))
+        for group, title in _GROUPS.items()
+    ]
+    times = (number(entry["time_ms"]) for entry in summary.values())
+    tables[0].rows.append(["Median time (ms, one thread)", *times])
+    tables += [subjects(summary), splits(summary), paired_tests(summary)]
     return [table for table in tables if table.rows]
 
 

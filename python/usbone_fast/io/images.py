@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from .. import _core
 from .._arguments import Frame
@@ -53,7 +53,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
         with Image.open(path, formats=_FORMATS) as image:
             for page in ImageSequence.Iterator(image):
                 yield _pixels(page)
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise ValueError(f"cannot read {path}: it is not an image in a known format") from error
     # Pillow's decoders report damage with many exception types.
     except Exception as error:

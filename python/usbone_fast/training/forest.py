@@ -43,7 +43,8 @@ class ForestOptions(NamedTuple):
     channels: tuple[str, ...] = FEATURE_NAMES
     augment: bool = False
     min_ridge: float = 8.0
-    peak_floor: float = 0.08
+    min_contrast: float = 0.4
+    peak_floor: float = 0.06
     features: FeatureParameters = FeatureParameters()
     tracing: Tracing = Tracing()
 
@@ -227,6 +228,7 @@ def _build(options: ForestOptions, trees: list[_Tree], training: dict[str, Any])
         "features": options.features._asdict(),
         "scales": options.scales,
         "min_ridge": options.min_ridge,
+        "min_contrast": options.min_contrast,
         "peak_floor": options.peak_floor,
     }
     return build(

@@ -81,7 +81,7 @@ def train(job: Job, options: LogisticOptions) -> Model:
         far = ~near_contour(contour, rows, step, options.clearance_mm)
         survivors = view.sampler.survivors(options.low_threshold, options.high_threshold)
         negatives = draw(random, np.flatnonzero(survivors & far), options.negatives_per_frame)
-        return features[np.ix_(channels, positives)].T, features[np.ix_(channels, negatives)].T
+        return features[:, positives][channels].T, features[:, negatives][channels].T
 
     drawn = list(job.visit("Drawing pixels", options.pitch_mm, options.features, take))
     counts = [sum(len(pair[side]) for pair in drawn) for side in (0, 1)]

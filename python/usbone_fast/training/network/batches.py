@@ -81,7 +81,7 @@ def _warp(
     warped = Image.fromarray(padded).transform(
         (side, side), Image.Transform.AFFINE, shifted.ravel().tolist(), Image.Resampling.BILINEAR
     )
-    return np.asarray(warped, np.float32) / 255
+    return np.asarray(warped, np.float32) / np.float32(255)
 
 
 def _vary_brightness(image: Floats, random: np.random.Generator) -> Floats:

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..._arguments import Floats
-from ...model import Tensors
 from ...architecture import Layer, shapes
+from ...model import Tensors
 
 
 class GraphModule(nn.Module):

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ... import architecture
+from ...architecture import Layer
 from ...datasets import Dataset
 from ...evaluation import mean_f2
 from ...model import Model, Tensors, build
 from ...parameters import PhaseParameters, Tracing
 from ..job import Job
 from ..options import flatten
-from ... import architecture
-from ...architecture import Layer
 from .options import NetworkOptions
 from .options import check as check_options
 
@@ -54,17 +54,15 @@ def assemble(
 
 def random_tensors(layers: list[Layer], block: int, seed: int = 0) -> Tensors:
     """Untrained weights that keep activations near 1."""
-    random, shapes, tensors = np.random.default_rng(seed), architecture.shapes(layers, block), {}
+    random, shapes = np.random.default_rng(seed), architecture.shapes(layers, block)
+    tensors = {}
     for index, layer in enumerate(layers):
         if layer["op"] == "conv":
             count, depth, side = layer["channels"], shapes[layer["inputs"][0]][0], layer["kernel"]
             weight = random.normal(0, np.sqrt(2 / depth) / side, (count, depth, side, side))
-            parts = {
-                "weight": weight,
-                "bias": random.normal(0, 0.1, count),
-                "range": np.full(count, 6),
-            }
-            tensors |= {f"layer{index}.{k}": part.astype(np.float32) for k, part in parts.items()}
+            tensors[f"layer{index}.weight"] = weight.astype(np.float32)
+            tensors[f"layer{index}.bias"] = random.normal(0, 0.1, [count]).astype(np.float32)
+            tensors[f"layer{index}.range"] = np.full(count, 6, np.float32)
     return tensors
 
 

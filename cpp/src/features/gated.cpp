@@ -1,0 +1,52 @@
+#include "features/gated.hpp"
+
+#include <cmath>
+
+#include "model/model_file.hpp"
+
+namespace usbone::detail {
+
+FeatureRecipe::FeatureRecipe(const ModelFile& file)
+    : pitch_mm(file.number("/pitch_mm")),
+      min_contrast(static_cast<float>(file.number("/parameters/min_contrast", 0, 1))),
+      min_ridge(static_cast<float>(file.number("/parameters/min_ridge", 0, 255))) {
+  const auto read = [&](const char* name) {
+    return file.number(std::string("/parameters/features/") + name);
+  };
+  parameters = {read("sigma_mm"),        read("gabor_wavelength_mm"), read("gabor_sigma_mm"),
+                read("gabor_threshold"), read("gabor_weight"),        read("shadow_offset_mm"),
+                read("depth_scale_mm"),  read("weight_floor")};
+  check(parameters);
+}
+
+GatedFeatures::GatedFeatures(const FeatureRecipe& recipe) : recipe_(recipe) {
+  extractor_.plan(recipe.parameters, {recipe.pitch_mm, recipe.pitch_mm});
+}
+
+/// How much darker the darkest block of the image is than the brightest, from 0 to 1.
+float GatedFeatures::contrast(In image, Pool& pool) {
+  constexpr double kBlockMm = 3;
+  const auto count = [&](int side) {
+    return static_cast<int>(std::ceil(side * recipe_.pitch_mm / kBlockMm));
+  };
+  const Out blocks = blocks_.reshape(count(image.rows), count(image.columns));
+  resampler_.plan(image.rows, image.columns, blocks.rows, blocks.columns);
+  pool.bands(blocks.rows, resampler_.scratch_floats(),
+             [&](Rows rows, float* scratch) { resampler_.run(image, blocks, rows, scratch); });
+  float darkest = 255;
+  float brightest = 1;
+  for (int y = 0; y < blocks.rows; ++y) {
+    const auto [low, high] = std::minmax_element(blocks[y], blocks[y] + blocks.columns);
+    darkest = std::min(darkest, *low);
+    brightest = std::max(brightest, *high);
+  }
+  return 1 - darkest / brightest;
+}
+
+const Features* GatedFeatures::extract(In image, Pool& pool) {
+  if (contrast(image, pool) < recipe_.min_contrast) return nullptr;
+  const Features& features = extractor_.extract(image, pool);
+  return features.ridge_peak < recipe_.min_ridge ? nullptr : &features;
+}
+
+}  // namespace usbone::detail
