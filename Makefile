@@ -4,14 +4,14 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PIP := "$(BIN)/python" -m pip --quiet --disable-pip-version-check
 SOURCES := pyproject.toml CMakeLists.txt $(wildcard models/*.safetensors) \
-	$(shell find cpp python -type f ! -name '*.pyc')
-CPP := $(shell find cpp python tests examples -name '*.cpp' -o -name '*.hpp')
+	$(shell find cpp cuda python -type f ! -name '*.pyc')
+CPP := $(shell find cpp cuda python tests examples -name '*.[ch]pp' -o -name '*.cu*')
 # Expanded only when a recipe runs, once the tools are installed.
 JSON = $(shell "$(BIN)/python" -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 CMAKE = PATH="$(BIN):$$PATH" cmake
 CPP_BUILD ?= build/cpp
 
-.PHONY: demo test test-cpp lint format bench torch clean
+.PHONY: demo test test-cpp test-gpu lint format bench torch clean
 
 demo: $(VENV)/installed
 	"$(BIN)/usbone" demo --output build/demo --force
@@ -23,6 +23,10 @@ test: $(VENV)/extra-test
 TORCH ?= torch
 torch: $(VENV)/pyvenv.cfg
 	$(PIP) install "$(TORCH)"
+
+# Both GPU backends against the CPU, compute-sanitizer and the GPU benchmarks. Needs nvcc 13.
+test-gpu: $(VENV)/extra-test-cuda torch
+	PATH="$(BIN):$$PATH" .ci/gpu
 
 # The C++ library alone. Its tests need doctest (Debian: doctest-dev).
 test-cpp: $(VENV)/tools

@@ -11,6 +11,7 @@ from pathlib import Path
 build = Path(sys.argv[1])
 program = Path(sys.executable).with_name("clang-tidy")
 entries = json.loads((build / "compile_commands.json").read_text())
+entries = [entry for entry in entries if entry["file"].endswith(".cpp")]
 entries.sort(key=lambda entry: "-mavx512f" in entry["command"])
 chosen = {e["file"]: e for e in entries if not Path(e["file"]).is_relative_to(build.resolve())}
 for entry in chosen.values():

@@ -10,7 +10,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 set(simd_sources ${sources})
 list(FILTER simd_sources INCLUDE REGEX "_simd\\.cpp$")
-list(REMOVE_ITEM sources ${simd_sources})
+list(FILTER sources EXCLUDE REGEX "(_simd|without_nvcc)\\.cpp$")
 
 # The bundled models, the default first.
 set(bundled_models fusion forest logistic foroughi)
@@ -26,7 +26,7 @@ set_source_files_properties("${bundled}" PROPERTIES OBJECT_DEPENDS "${model_file
 
 add_library(usbone ${sources} "${bundled}")
 add_library(usbone::usbone ALIAS usbone)
-target_include_directories(usbone PUBLIC include PRIVATE src)
+target_include_directories(usbone PUBLIC include PRIVATE src ../cuda)
 target_compile_features(usbone INTERFACE cxx_std_17)
 target_compile_definitions(usbone PRIVATE USBONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(usbone PRIVATE Threads::Threads)
@@ -36,11 +36,22 @@ else()
   target_include_directories(usbone SYSTEM PRIVATE "${NLOHMANN_JSON_INCLUDE_DIR}")
 endif()
 
+if(USBONE_CUDA)
+  target_sources(usbone PRIVATE ../cuda/module.cu ../cuda/native.cpp)
+  target_include_directories(usbone SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  # Named outright, so that a program that links the library need not enable CUDA itself.
+  find_library(USBONE_CUDART cudart_static REQUIRED HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES}
+               "${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib")
+  target_link_libraries(usbone PRIVATE ${USBONE_CUDART} ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Linux>:rt>)
+else()
+  target_sources(usbone PRIVATE src/gpu/without_nvcc.cpp)
+endif()
+
 # Compiles every *_simd.cpp for one instruction set. They are optimised in every build type:
 # an inline function left out of line could be shared between instruction sets by the linker.
 function(usbone_add_isa name vector_bytes)
   add_library(usbone_${name} OBJECT ${simd_sources})
-  target_include_directories(usbone_${name} PRIVATE include src)
+  target_include_directories(usbone_${name} PRIVATE include src ../cuda)
   target_compile_definitions(usbone_${name} PRIVATE USBONE_ISA=${name}
                              USBONE_VECTOR_BYTES=${vector_bytes})
   target_compile_options(usbone_${name} PRIVATE -O3 -ffp-contract=fast -fno-math-errno ${ARGN})

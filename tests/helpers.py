@@ -1,16 +1,25 @@
 import os
 import subprocess
 import sys
+import warnings
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import oracles
 import pytest
 from PIL import Image
 
 import usbone_fast as ub
 from usbone_fast.datasets import Label
 from usbone_fast.evaluation.metrics import Truth
+from usbone_fast.model import serialise
+from usbone_fast.training.network import trainer
+from usbone_fast.training.network.options import NetworkOptions
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # It would like pyfftw.
+    import phasepack  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 MODELS = ub.Model.bundled_names()
@@ -58,9 +67,50 @@ def assert_same(first, second):
 
 def agreement(first, second, spacing=0.1):
     """F@0.5 between two sets of points."""
+    if not len(first) or not len(second):
+        return float(len(first) == len(second))
     distances = np.linalg.norm((first[:, None] - second) * spacing, axis=2)
     precision, recall = ((distances.min(axis=axis) <= 0.5).mean() for axis in (0, 1))
     return 2 * precision * recall / (precision + recall)
+
+
+def random_forest(seed, depths=(0, 3, 6)):
+    """Trees whose thresholds lie where features do, and some of whose leaves are silent."""
+    random = np.random.default_rng(seed)
+    feature, child, root = [], [], []
+    for depth in depths:
+        root.append(len(feature))
+        splits = 2**depth - 1
+        child += [root[-1] + 2 * i + 1 for i in range(splits)] + [
+            *random.integers(8, size=splits + 1)
+        ]
+        feature += [*random.integers(3336, size=splits)] + [-1] * (splits + 1)
+    feature = np.array(feature, np.int32)
+    votes = random.integers(2**16, size=(8, 16), dtype=np.uint16)
+    votes[:3] = 0
+    threshold = np.where(feature < 1536, 0.5, 0) + random.normal(0, 0.02, len(feature))
+    tensors = {"feature": feature, "child": np.int32(child), "root": np.int32(root), "votes": votes}
+    tensors["threshold"] = threshold.astype(np.float32)
+    return ub.Model(serialise(ub.Model("forest").description, tensors))
+
+
+ARCHITECTURES = {
+    "fusion": NetworkOptions(widths=(8, 12, 16), phase_widths=(4, 8)),
+    "odd widths": NetworkOptions(widths=(3, 5, 9, 2), phase_widths=(1, 6), block=1),
+    "no skips": NetworkOptions(widths=(6, 20), inputs=("image", "phase"), skips=False, convs=1),
+}
+
+
+def random_network(options):
+    layers = trainer.graph("fusion", options)
+    return trainer.assemble(
+        "fusion", options, layers, trainer.random_tensors(layers, options.block), {}
+    )
+
+
+def network_oracle(model, image, phase):
+    parameters = model.description["parameters"]
+    return oracles.network(parameters["layers"], model.tensors(), parameters["block"], image, phase)
 
 
 def write_dataset(folder, seeds):

@@ -83,8 +83,7 @@ void Kernels::weighted_distance(In weight, ImageView<const std::uint8_t> seeds, 
   Impl& self = *impl_;
   check_size("weight", weight.data, weight.rows, weight.columns);
   check_shape("seeds", seeds, weight.rows, weight.columns);
-  check_between("spacing", spacing.row_mm, 1e-9, 1e9);
-  check_between("spacing", spacing.column_mm, 1e-9, 1e9);
+  check_step_lengths(spacing);
   self.weights.reshape(weight.rows, weight.columns);
   if (!self.import_within(weight, self.weights.upright, 0, kInfinite)) {
     fail("weight contains NaN or negative values");
@@ -112,9 +111,8 @@ void Kernels::weighted_distance(In weight, ImageView<const std::uint8_t> seeds, 
 void Kernels::forest(const Model& model, const FeatureViews<const float>& features, Out out,
                      const std::vector<double>& scales) {
   Impl& self = *impl_;
-  const auto* forest = dynamic_cast<const Forest*>(model.impl().method.get());
-  if (forest == nullptr) fail("model must be a forest, got a ", model.method(), " model");
-  const std::vector<double>& chosen = scales.empty() ? forest->scales : scales;
+  const auto& method = method_of<Forest>(model, "forest");
+  const std::vector<double>& chosen = scales.empty() ? method.scales : scales;
   check_scales(chosen);
   Features imported;
   for (int i = 0; i < kFeatureCount; ++i) {
@@ -123,7 +121,7 @@ void Kernels::forest(const Model& model, const FeatureViews<const float>& featur
     check_shape("features", features[i], features[0].rows, features[0].columns);
   }
   const Out shares = self.result.reshape(features[0].rows, features[0].columns);
-  self.detector.detect(forest->trees, chosen, imported, shares, self.pool);
+  self.detector.detect(method.trees, chosen, imported, shares, self.pool);
   self.deliver(shares, out);
 }
 
@@ -145,15 +143,14 @@ void Kernels::local_phase(In frame, Spacing spacing, Out out,
 
 void Kernels::network(const Model& model, In image, In phase, Out out) {
   Impl& self = *impl_;
-  const auto* network = dynamic_cast<const Network*>(model.impl().method.get());
-  if (network == nullptr) fail("model must be a network, got a ", model.method(), " model");
+  const Graph& graph = method_of<Network>(model, "network").graph;
   image = self.import("image", image);
-  if (network->graph.uses_phase) {
+  if (graph.uses_phase) {
     check_shape("phase", phase, image.rows, image.columns);
     phase = self.import("phase", phase, 1);
   }
   const Out probability = self.result.reshape(image.rows, image.columns);
-  self.runner.run(network->graph, {image, 1.0F / 255}, {phase, 1}, probability, self.pool);
+  self.runner.run(graph, {image, 1.0F / 255}, {phase, 1}, probability, self.pool);
   self.deliver(probability, out);
 }
 

@@ -58,8 +58,7 @@ const Surface& Segmenter::operator()(const FrameView& frame, Spacing spacing,
   std::int32_t* path = self.path.reserve(grid.columns);
   const Model::Impl& model = self.model.impl();
   if (model.run_centres) {
-    self.pool.run(1, std::size_t{3} * grid.columns,
-                  [&](int, float* scratch) { find_run_centres(probability, path, scratch); });
+    find_run_centres(probability, path);
   } else {
     self.tracer.trace(probability, model.tracing, path);
   }

@@ -21,6 +21,7 @@ using Pair = std::array<double, 2>;
 
 void bind_segmenter(py::module_& module);
 void bind_kernels(py::module_& module);
+void bind_gpu(py::module_& module);
 void bind_training(py::module_& module);
 
 inline int side(const py::array& array, int axis) {
@@ -93,11 +94,15 @@ inline GridTuple to_tuple(const Grid& grid) {
   return {grid.top, grid.left, grid.height, grid.width, grid.rows, grid.columns};
 }
 
-/// The fields of FeatureParameters, in order.
+// The fields of each struct of parameters, in order.
 using FeatureTuple = std::array<double, 8>;
+using SymmetryTuple = std::tuple<int, int, double, double, double, double, int>;
+using PhaseTuple = std::array<double, 3>;
+using TraceTuple = std::tuple<double, double, double, int>;
 
-inline FeatureParameters feature_parameters(const FeatureTuple& values) {
-  return std::apply([](auto... fields) { return FeatureParameters{fields...}; }, values);
+template <class Struct, class Tuple>
+Struct from_tuple(const Tuple& values) {
+  return std::apply([](auto... fields) { return Struct{fields...}; }, values);
 }
 
 /// Calls `work` without the interpreter lock.

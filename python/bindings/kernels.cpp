@@ -16,7 +16,7 @@ Array<float> map_image(const Array<float>& image, const Kernel& kernel) {
 Array<float> preprocess(Kernels& kernels, const Array<float>& frame, Pair step,
                         const FeatureTuple& parameters) {
   return map_image(frame, [&](auto in, auto out) {
-    kernels.preprocess(in, spacing(step), out, feature_parameters(parameters));
+    kernels.preprocess(in, spacing(step), out, from_tuple<FeatureParameters>(parameters));
   });
 }
 
@@ -25,7 +25,8 @@ Array<float> features(Kernels& kernels, const Array<float>& frame, Pair step,
   const auto in = view(frame);
   Array<float> result({int{kFeatureCount}, in.rows, in.columns});
   const auto out = feature_views(result.mutable_data(), in.rows, in.columns);
-  unlocked([&] { kernels.features(in, spacing(step), out, feature_parameters(parameters)); });
+  unlocked(
+      [&] { kernels.features(in, spacing(step), out, from_tuple<FeatureParameters>(parameters)); });
   return result;
 }
 
@@ -48,35 +49,32 @@ Array<float> forest(Kernels& kernels, const Array<float>& channels, const Model&
   return result;
 }
 
-Array<float> phase_symmetry(Kernels& kernels, const Array<float>& frame, int scales,
-                            int orientations, double min_wavelength, double multiplier,
-                            double sigma_on_f, double noise_sigmas, int polarity) {
+Array<float> phase_symmetry(Kernels& kernels, const Array<float>& frame,
+                            const SymmetryTuple& parameters) {
   return map_image(frame, [&](auto in, auto out) {
-    kernels.phase_symmetry(
-        in, out,
-        {scales, orientations, min_wavelength, multiplier, sigma_on_f, noise_sigmas, polarity});
+    kernels.phase_symmetry(in, out, from_tuple<SymmetryParameters>(parameters));
   });
 }
 
 Array<float> local_phase(Kernels& kernels, const Array<float>& frame, Pair step,
-                         std::array<double, 3> parameters) {
+                         const PhaseTuple& parameters) {
   return map_image(frame, [&](auto in, auto out) {
-    kernels.local_phase(in, spacing(step), out, {parameters[0], parameters[1], parameters[2]});
+    kernels.local_phase(in, spacing(step), out, from_tuple<LocalPhaseParameters>(parameters));
   });
 }
 
-Array<float> network(Kernels& kernels, const Array<float>& image,
-                     const std::optional<Array<float>>& phase, const Model& model) {
-  const auto second = phase ? view(*phase) : ImageView<const float>{};
+Array<float> network(Kernels& kernels, const Array<float>& image, const Array<float>& phase,
+                     const Model& model) {
+  const auto second = view(phase);
   return map_image(image, [&](auto in, auto out) { kernels.network(model, in, second, out); });
 }
 
-Array<std::int32_t> trace(Kernels& kernels, const Array<float>& probability, double no_bone_cost,
-                          double switch_cost, double step_cost, int max_step) {
+Array<std::int32_t> trace(Kernels& kernels, const Array<float>& probability,
+                          const TraceTuple& parameters) {
   const auto in = view(probability);
   Array<std::int32_t> result(in.columns);
   std::int32_t* rows = result.mutable_data();
-  unlocked([&] { kernels.trace(in, rows, {no_bone_cost, switch_cost, step_cost, max_step}); });
+  unlocked([&] { kernels.trace(in, rows, from_tuple<TraceParameters>(parameters)); });
   return result;
 }
 

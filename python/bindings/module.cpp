@@ -15,5 +15,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("available_cores", &available_cores);
   python::bind_segmenter(module);
   python::bind_kernels(module);
+  python::bind_gpu(module);
   python::bind_training(module);
 }

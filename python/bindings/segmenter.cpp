@@ -31,7 +31,7 @@ Array<float> to_frame(const Array<float>& probability, const GridTuple& grid, in
   Array<float> out({rows, columns});
   const auto from = view(probability);
   const auto to = out_view(out);
-  const Grid placed = std::apply([](auto... fields) { return Grid{fields...}; }, grid);
+  const Grid placed = from_tuple<Grid>(grid);
   unlocked([&] { probability_in_frame(from, placed, to); });
   return out;
 }
@@ -57,6 +57,7 @@ void bind_segmenter(py::module_& module) {
       .def_static("from_bytes", &Model::from_bytes)
       .def_property_readonly("method", &Model::method)
       .def_property_readonly("description", &Model::description)
+      .def_property_readonly("reads_phase", &Model::reads_phase)
       .def("bytes", [](const Model& model) { return py::bytes(model.bytes()); });
   py::class_<Segmenter>(module, "Segmenter")
       .def(py::init<const Model&, int>())

@@ -84,7 +84,7 @@ void bind_training(py::module_& module) {
   module.attr("FEATURE_UNIT") = training::kFeatureUnit;
   py::class_<FrameSampler>(module, "FrameSampler")
       .def(py::init([](double pitch_mm, const FeatureTuple& parameters) {
-        return std::make_unique<FrameSampler>(pitch_mm, feature_parameters(parameters));
+        return std::make_unique<FrameSampler>(pitch_mm, from_tuple<FeatureParameters>(parameters));
       }))
       .def("load", &load)
       .def("image", [](const FrameSampler& sampler) { return copy(sampler.image()); })

@@ -18,24 +18,37 @@ SpacingLike: TypeAlias = float | Sequence[float] | NDArray[Any]
 _NATIVE_TYPES = frozenset(np.dtype(code) for code in "BHhfd")
 
 
+def on_gpu(array: object) -> bool:
+    """Whether DLPack places an array in CUDA device or managed memory."""
+    place = None if type(array) is np.ndarray else getattr(array, "__dlpack_device__", None)
+    return place is not None and place()[0] in (2, 13)
+
+
+def _check_sides(name: str, shape: tuple[int, ...]) -> None:
+    if len(shape) > 1 and max(shape) > _core.MAX_SIDE:
+        raise ValueError(f"{name} has shape {shape}; the limit is {_core.MAX_SIDE} a side")
+
+
+def check_frame_shape(shape: tuple[int, ...]) -> None:
+    _check_sides("frame", shape)
+    if len(shape) != 2 and (len(shape) != 3 or shape[2] not in (1, 3, 4)):
+        raise ValueError(
+            "frame must have the shape (rows, columns), or (rows, columns, 3 or 4) for RGB(A), "
+            f"got {shape}; Segmenter.map takes many frames"
+        )
+
+
 def _numbers(name: str, values: ArrayLike, kinds: str) -> NDArray[Any]:
     array = np.asarray(values)
     if array.dtype.kind not in kinds:
         raise TypeError(f"{name} must be an array of real numbers, got type {array.dtype}")
-    # Before any conversion, which would take time and memory in proportion.
-    if array.ndim > 1 and max(array.shape) > _core.MAX_SIDE:
-        raise ValueError(f"{name} has shape {array.shape}; the limit is {_core.MAX_SIDE} a side")
     return array
 
 
 def as_frame(frame: ArrayLike) -> Frame:
     """A grey or colour frame in a pixel type that C++ reads, with no copy if it already is one."""
     array = _numbers("frame", frame, "uif")
-    if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in (1, 3, 4)):
-        raise ValueError(
-            "frame must have the shape (rows, columns), or (rows, columns, 3 or 4) for RGB(A), "
-            f"got {array.shape}; Segmenter.map takes many frames"
-        )
+    check_frame_shape(array.shape)
     if array.dtype in _NATIVE_TYPES:
         return array
     if (native := array.dtype.newbyteorder("=")) in _NATIVE_TYPES:
@@ -46,12 +59,24 @@ def as_frame(frame: ArrayLike) -> Frame:
     return array.astype(np.float64)
 
 
-def as_image(name: str, image: ArrayLike, ndim: int = 2) -> Floats:
-    """A kernel's input as contiguous float32."""
-    array = _numbers(name, image, "buif")
+def as_image(name: str, image: Any, ndim: int = 2) -> Any:
+    """A kernel's input: as it is if on the GPU, and otherwise as contiguous float32."""
+    there = on_gpu(image)
+    array = image if there else _numbers(name, image, "buif")
+    _check_sides(name, tuple(array.shape))
     if array.ndim != ndim:
-        raise ValueError(f"{name} must have {ndim} dimensions, got shape {array.shape}")
-    return np.ascontiguousarray(array, dtype=np.float32)
+        raise ValueError(f"{name} must have {ndim} dimensions, got shape {tuple(array.shape)}")
+    return array if there else np.ascontiguousarray(array, dtype=np.float32)
+
+
+def as_device(device: str) -> int | None:
+    """The number of a GPU, or None for the CPU."""
+    if device == "cpu":
+        return None
+    kind, colon, number = str(device).partition(":")
+    if kind != "cuda" or (colon and not number.isdecimal()):
+        raise ValueError(f"device must be cpu, cuda or cuda:N, got {device!r}")
+    return int(number or 0)
 
 
 def _pair(values: Any, expectation: str) -> Pair:

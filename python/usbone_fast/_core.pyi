@@ -53,6 +53,8 @@ class Model:
     def method(self) -> str: ...
     @property
     def description(self) -> str: ...
+    @property
+    def reads_phase(self) -> bool: ...
     def bytes(self) -> _Bytes: ...
 
 class Segmenter:
@@ -73,31 +75,12 @@ class Kernels:
         self, weight: _Floats, seeds: NDArray[np.uint8], spacing: _Pair, /
     ) -> _Floats: ...
     def forest(self, features: _Floats, model: Model, scales: Sequence[float], /) -> _Floats: ...
-    def phase_symmetry(
-        self,
-        frame: _Floats,
-        scales: int,
-        orientations: int,
-        min_wavelength: float,
-        multiplier: float,
-        sigma_on_f: float,
-        noise_sigmas: float,
-        polarity: int,
-        /,
-    ) -> _Floats: ...
+    def phase_symmetry(self, frame: _Floats, parameters: Sequence[float], /) -> _Floats: ...
     def local_phase(
         self, frame: _Floats, spacing: _Pair, parameters: Sequence[float], /
     ) -> _Floats: ...
-    def network(self, image: _Floats, phase: _Floats | None, model: Model, /) -> _Floats: ...
-    def trace(
-        self,
-        probability: _Floats,
-        no_bone_cost: float,
-        switch_cost: float,
-        step_cost: float,
-        max_step: int,
-        /,
-    ) -> NDArray[np.int32]: ...
+    def network(self, image: _Floats, phase: _Floats, model: Model, /) -> _Floats: ...
+    def trace(self, probability: _Floats, parameters: Sequence[float], /) -> NDArray[np.int32]: ...
 
 class FrameSampler:
     def __init__(self, pitch_mm: float, parameters: Sequence[float], /) -> None: ...
@@ -109,3 +92,48 @@ class FrameSampler:
     def patch_features(
         self, positions: NDArray[np.int32], ids: Sequence[int], /
     ) -> NDArray[np.int16]: ...
+
+class Launch:
+    name: str
+    blocks: int
+    layers: int
+    threads: int
+    shared_bytes: int
+    arguments: bytes
+
+class Plan:
+    """Made by static methods named as the kernels are, and by `segment`."""
+
+    constants: bytes
+    frame_bytes: int
+    result_bytes: int
+    launches: list[Launch]
+    rows: int
+    columns: int
+    layout: list[int]
+    def arena_bytes(self, batch: int, /) -> int: ...
+    def arena_argument(self, arena: int, /) -> bytes: ...
+    def begin(
+        self,
+        first: Sequence[int],
+        second: Sequence[int],
+        frames: int,
+        value_range: _Pair | None,
+        result: int,
+        /,
+    ) -> Launch: ...
+    def counts(self, words: _Floats, /) -> tuple[list[int], int, int, bool]: ...
+
+class Executor:
+    def __init__(self, plan: Plan, batch: int, device: int, /) -> None: ...
+    def run(self, begin: Launch, stream: int, /) -> None: ...
+
+class Memory:
+    ptr: int
+    def __init__(self, size: int, pinned: bool, device: int, /) -> None: ...
+
+def kernel_names() -> list[str]: ...
+def gpu_built_in() -> bool: ...
+def gpu_name(device: int, /) -> str: ...
+def gpu_copy(to: int, source: int, size: int, stream: int, device: int, /) -> None: ...
+def gpu_synchronise(stream: int, device: int, /) -> None: ...

@@ -70,9 +70,10 @@ class Batch:
         *,
         overlays: bool,
         features: bool,
+        device: str,
     ) -> None:
         self._output, self._spacing, self._range = output, spacing, value_range
-        self._segmenter = Segmenter(model, threads=1)
+        self._segmenter = Segmenter(model, threads=1, device=device)
         self._pictures = [
             n for n, on in zip(_PICTURE_FOLDERS, (overlays, features), strict=True) if on
         ]

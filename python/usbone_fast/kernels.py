@@ -2,20 +2,21 @@
 
 Kernels take values as given, on the grid given: nothing is cropped, resampled or rescaled.
 `spacing` is mm per pixel, or (row_mm, column_mm). `threads` defaults to all cores and never
-changes a result. Keyword defaults are the papers'; docs/methods.md has the definitions.
+changes a result. A CuPy or PyTorch array on a GPU is processed there (docs/gpu.md).
+Keyword defaults are the papers'; docs/methods.md has the definitions.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _core
-from ._arguments import Floats, SpacingLike, as_image, as_spacing, as_threads
+from ._arguments import SpacingLike, as_image, as_spacing, as_threads, on_gpu
 from ._parallel import Shelf
 from .model import Model, ModelLike
-from .parameters import FeatureParameters, PhaseParameters, Tracing
+from .parameters import FEATURE_NAMES, FeatureParameters, PhaseParameters, Tracing
 
 __all__ = [
     "features",
@@ -28,7 +29,9 @@ __all__ = [
     "weighted_distance",
 ]
 
-_Result = TypeVar("_Result")
+#: A NumPy array for input on the host; for input on the GPU, an array of its library.
+Array: TypeAlias = Any
+
 _FEATURES = FeatureParameters()
 _PHASE = PhaseParameters()
 _TRACING = Tracing()
@@ -36,16 +39,26 @@ _KEEP_PIXELS = 2**22  # The working memory for larger images is freed after the 
 _shelves: dict[int, Shelf[_core.Kernels]] = {}
 
 
-def _run(
-    kernel: Callable[..., _Result], threads: int | None, image: Floats, *arguments: Any
-) -> _Result:
-    count = as_threads(threads)
+def _run(name: str, threads: int | None, images: Sequence[Any], *arguments: Any) -> Any:
+    """Run a kernel where its images are."""
+    count, shape = as_threads(threads), images[0].shape[-2:]
+    if any(map(on_gpu, images)):
+        from .gpu.kernels import run
+
+        if not all(map(on_gpu, images)):
+            raise ValueError("the arrays must all be on the GPU, or all on the host")
+        return run(name, images, arguments)
     shelf = _shelves.get(count) or _shelves.setdefault(count, Shelf(lambda: _core.Kernels(count)))
     workspace = shelf.take()
-    result = kernel(workspace, image, *arguments)
-    if image.shape[-2] * image.shape[-1] <= _KEEP_PIXELS:
+    result = getattr(workspace, name)(*images, *arguments)
+    if shape[0] * shape[1] <= _KEEP_PIXELS:
         shelf.put_back(workspace)
     return result
+
+
+def _like(name: str, other: Any, image: Any) -> None:
+    if (shape := tuple(np.shape(other))) != tuple(image.shape):
+        raise ValueError(f"{name} must have the shape {tuple(image.shape)}, got {shape}")
 
 
 def preprocess(
@@ -58,7 +71,7 @@ def preprocess(
     gabor_threshold: float = _FEATURES.gabor_threshold,
     gabor_weight: float = _FEATURES.gabor_weight,
     threads: int | None = None,
-) -> Floats:
+) -> Array:
     """Blur a frame and brighten its oblique interfaces (Baka et al. 2016).
 
     Parameters
@@ -82,7 +95,7 @@ def preprocess(
         sigma_mm, gabor_wavelength_mm, gabor_sigma_mm, gabor_threshold, gabor_weight
     )
     image = as_image("frame", frame)
-    return _run(_core.Kernels.preprocess, threads, image, as_spacing(spacing), parameters)
+    return _run("preprocess", threads, [image], as_spacing(spacing), parameters)
 
 
 def features(
@@ -94,7 +107,7 @@ def features(
     weight_floor: float = _FEATURES.weight_floor,
     threads: int | None = None,
     **preprocessing: float,
-) -> Floats:
+) -> Array:
     """Compute the six features of Baka et al. (2016).
 
     Parameters
@@ -122,12 +135,12 @@ def features(
         **preprocessing,
     )
     image = as_image("frame", frame)
-    return _run(_core.Kernels.features, threads, image, as_spacing(spacing), parameters)
+    return _run("features", threads, [image], as_spacing(spacing), parameters)
 
 
 def weighted_distance(
     weight: ArrayLike, seeds: ArrayLike, spacing: SpacingLike = 1.0, *, threads: int | None = None
-) -> Floats:
+) -> Array:
     """The exact cost of the cheapest 8-connected path from any seed to each pixel.
 
     A step costs its length times the mean of the weights at its two ends.
@@ -144,11 +157,9 @@ def weighted_distance(
     (H, W) float32, infinite where no seed can be reached.
     """
     image = as_image("weight", weight)
-    mask = np.asarray(seeds)
-    if mask.shape != image.shape:
-        raise ValueError(f"seeds must be a mask of shape {image.shape}, got {mask.shape}")
-    mask = np.ascontiguousarray(mask, dtype=np.bool_).view(np.uint8)
-    return _run(_core.Kernels.weighted_distance, threads, image, mask, as_spacing(spacing))
+    _like("seeds", seeds, image)
+    mask = seeds if on_gpu(seeds) else np.ascontiguousarray(seeds, dtype=np.bool_).view(np.uint8)
+    return _run("weighted_distance", threads, [image, mask], as_spacing(spacing))
 
 
 def forest(
@@ -157,7 +168,7 @@ def forest(
     *,
     scales: Sequence[float] | None = None,
     threads: int | None = None,
-) -> Floats:
+) -> Array:
     """Run a structured forest over feature images (Dollar and Zitnick 2013).
 
     Parameters
@@ -175,8 +186,12 @@ def forest(
     if scales is not None and len(scales) == 0:
         raise ValueError("scales is empty")
     image = as_image("features", features, ndim=3)
-    chosen = [] if scales is None else list(scales)
-    return _run(_core.Kernels.forest, threads, image, Model(model).native, chosen)
+    if len(image) != len(FEATURE_NAMES):
+        raise ValueError(
+            f"features must have the shape (6, rows, columns), got {tuple(image.shape)}"
+        )
+    chosen = () if scales is None else tuple(scales)
+    return _run("forest", threads, [image], Model(model).native, chosen)
 
 
 def phase_symmetry(
@@ -190,7 +205,7 @@ def phase_symmetry(
     sigma_on_f: float = _PHASE.sigma_on_f,
     noise_sigmas: float = 2.0,
     threads: int | None = None,
-) -> Floats:
+) -> Array:
     """Measure how ridge-like each pixel is, whatever its contrast (Kovesi's phase symmetry).
 
     As in phasepack, the frame wraps round at its borders. A side with a prime factor above 5 is
@@ -219,7 +234,7 @@ def phase_symmetry(
         raise ValueError(f"orientations must be at least 1, or None, got {orientations}")
     filters = (scales, orientations or 0, min_wavelength, multiplier, sigma_on_f)
     image = as_image("frame", frame)
-    return _run(_core.Kernels.phase_symmetry, threads, image, *filters, noise_sigmas, polarity)
+    return _run("phase_symmetry", threads, [image], (*filters, noise_sigmas, polarity))
 
 
 def local_phase(
@@ -230,7 +245,7 @@ def local_phase(
     coarse_wavelength_mm: float = _PHASE.coarse_wavelength_mm,
     sigma_on_f: float = _PHASE.sigma_on_f,
     threads: int | None = None,
-) -> Floats:
+) -> Array:
     """Compute the local phase image LPT * LPE * LwPA, in which bone stands out.
 
     This is a reconstruction of the image that Alsinan et al. use; see docs/methods.md.
@@ -248,7 +263,7 @@ def local_phase(
     """
     parameters = PhaseParameters(fine_wavelength_mm, coarse_wavelength_mm, sigma_on_f)
     image = as_image("frame", frame)
-    return _run(_core.Kernels.local_phase, threads, image, as_spacing(spacing), parameters)
+    return _run("local_phase", threads, [image], as_spacing(spacing), parameters)
 
 
 def network(
@@ -257,7 +272,7 @@ def network(
     model: ModelLike = "fusion",
     *,
     threads: int | None = None,
-) -> Floats:
+) -> Array:
     """Run a network at its own precision; ``Model.replace(precision="float32")`` changes that.
 
     Parameters
@@ -271,10 +286,12 @@ def network(
     -------
     (H, W) float32: the probability of bone.
     """
-    second = None if phase is None else as_image("phase", phase)
-    return _run(
-        _core.Kernels.network, threads, as_image("image", image), second, Model(model).native
-    )
+    first, native = as_image("image", image), Model(model).native
+    if phase is None and native.reads_phase:
+        raise ValueError("this network needs phase, the local phase image")
+    second = first if phase is None else as_image("phase", phase)
+    _like("phase", second, first)
+    return _run("network", threads, [first, second], native)
 
 
 def trace(
@@ -285,7 +302,7 @@ def trace(
     step_cost: float = _TRACING.step_cost,
     max_step: int = _TRACING.max_step,
     threads: int | None = None,
-) -> NDArray[np.int32]:
+) -> Array:
     """Find the cheapest left-to-right path by dynamic programming (Baka et al. 2016).
 
     Parameters
@@ -304,4 +321,4 @@ def trace(
     (W,) int32: the path's row in each column, or -1 where there is no bone.
     """
     image = as_image("probability", probability)
-    return _run(_core.Kernels.trace, threads, image, no_bone_cost, switch_cost, step_cost, max_step)
+    return _run("trace", threads, [image], (no_bone_cost, switch_cost, step_cost, max_step))

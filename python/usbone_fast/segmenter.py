@@ -1,17 +1,30 @@
 """Frames in, bone surfaces out."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arguments import Pair, SpacingLike, as_frame, as_spacing, as_threads, as_value_range
+from ._arguments import (
+    Pair,
+    SpacingLike,
+    as_device,
+    as_frame,
+    as_spacing,
+    as_threads,
+    as_value_range,
+    on_gpu,
+)
 from ._parallel import Shelf, ordered_map
 from .model import Model, ModelLike
 from .surface import Surface
+
+if TYPE_CHECKING:
+    from .gpu.segmenter import GpuSegmenter
 
 
 def _segment(
@@ -36,9 +49,20 @@ class Segmenter:
         "default", the name of a bundled model, a model file's path, or a `Model`.
     threads
         How many threads to use; all cores by default. It never changes a result.
+    device
+        Where frames in host memory go: "cpu", "cuda" or "cuda:N". A frame that is on a GPU is
+        always segmented there, and its surface stays there (docs/gpu.md).
     """
 
-    def __init__(self, model: ModelLike = "default", threads: int | None = None) -> None:
+    def __init__(
+        self, model: ModelLike = "default", threads: int | None = None, device: str = "cpu"
+    ) -> None:
+        self.device = device
+        self._gpu_number = as_device(device)
+        if self._gpu_number is not None:
+            from .gpu.backends import backend
+
+            backend(self._gpu_number)
         self.model = Model(model)
         self.threads = as_threads(threads)
         self._threads_asked = threads
@@ -49,6 +73,12 @@ class Segmenter:
             if self.threads == 1
             else Shelf(partial(_core.Segmenter, self.model.native, 1))
         )
+
+    @cached_property
+    def _gpu(self) -> "GpuSegmenter":
+        from .gpu.segmenter import GpuSegmenter
+
+        return GpuSegmenter(self.model)
 
     def __call__(
         self,
@@ -70,7 +100,12 @@ class Segmenter:
             is the first of 1 (floats only), 255 and the largest 10- to 16-bit values that holds
             the brightest pixel.
         """
-        return _segment(self._engines, as_spacing(spacing), as_value_range(value_range), frame)
+        step, levels = as_spacing(spacing), as_value_range(value_range)
+        if on_gpu(frame):
+            return cast(Surface, self._gpu.on_device(frame, step, levels, stacked=False)[0])
+        if self._gpu_number is not None:
+            return self._gpu.from_host([as_frame(frame)], self._gpu_number, step, levels)[0]
+        return _segment(self._engines, step, levels, frame)
 
     def map(
         self,
@@ -79,7 +114,7 @@ class Segmenter:
         *,
         value_range: Sequence[float] | None = None,
     ) -> list[Surface]:
-        """Segment many frames, one on each thread, and return their surfaces in order."""
+        """Segment many frames, one on each thread or in batches on a GPU, keeping their order."""
         return list(self.imap(frames, spacing, value_range=value_range))
 
     def imap(
@@ -90,18 +125,33 @@ class Segmenter:
         value_range: Sequence[float] | None = None,
     ) -> Iterator[Surface]:
         """As `map`, but lazily: memory does not grow with the number of frames."""
-        if isinstance(frames, np.ndarray) and frames.ndim == 3 and frames.shape[2] in (3, 4):
-            raise ValueError(f"frames has shape {frames.shape}, which is one colour frame")
-        if self.threads > 1 and not isinstance(frames, list | tuple | np.ndarray):
+        step, levels = as_spacing(spacing), as_value_range(value_range)
+        shape = tuple(getattr(frames, "shape", ()))
+        if len(shape) == 3 and shape[2] in (3, 4):
+            raise ValueError(f"frames has shape {shape}, which is one colour frame")
+        if on_gpu(frames):
+            return iter(
+                cast(list[Surface], self._gpu.on_device(frames, step, levels, stacked=True))
+            )
+        is_held = isinstance(frames, list | tuple | np.ndarray)
+        rest = iter(frames)
+        first = list(islice(rest, 1))
+        frames = chain(first, rest)
+        if any(map(on_gpu, first)):  # They are queued from this thread, on its stream.
+            return (self(frame, step, value_range=levels) for frame in frames)
+        if not is_held and (self.threads > 1 or self._gpu_number is not None):
             # A frame grabber may refill one buffer while its last frame is still in work.
             frames = (as_frame(frame).copy() for frame in frames)
-        one = partial(
-            _segment, self._lone_engines, as_spacing(spacing), as_value_range(value_range)
+        if self._gpu_number is not None:
+            return self._gpu.stream_from_host(frames, self._gpu_number, step, levels)
+        return ordered_map(
+            partial(_segment, self._lone_engines, step, levels), frames, self.threads
         )
-        return ordered_map(one, frames, self.threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Segmenter, (self.model, self._threads_asked)
+        return Segmenter, (self.model, self._threads_asked, self.device)
 
     def __repr__(self) -> str:
-        return f"Segmenter(model={self.model.name!r}, threads={self.threads})"
+        return (
+            f"Segmenter(model={self.model.name!r}, threads={self.threads}, device={self.device!r})"
+        )

@@ -21,6 +21,20 @@ class Grid(NamedTuple):
     columns: int
 
 
+def affine_part(image_to_world: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The (2, 3) matrix and the offset that take (row, column) to the world."""
+    matrix = np.asarray(image_to_world, dtype=np.float64)
+    if matrix.shape != (4, 4):
+        raise ValueError(f"image_to_world must be a 4x4 matrix, got shape {matrix.shape}")
+    if not np.isfinite(matrix).all():
+        raise ValueError("image_to_world contains NaN or infinite values")
+    if not np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-6):
+        raise ValueError(
+            f"image_to_world must end with the row 0 0 0 1, got {matrix[3]}; is it transposed?"
+        )
+    return matrix[:3, 1::-1].T.copy(), matrix[:3, 3].copy()
+
+
 class Surface:
     """The bone in one frame.
 
@@ -67,17 +81,12 @@ class Surface:
 
     def to_world(self, image_to_world: ArrayLike) -> NDArray[np.float64]:
         """The points as (n, 3) millimetres, by a 4x4 matrix that takes (column, row, 0, 1)."""
-        matrix = np.asarray(image_to_world, dtype=np.float64)
-        if matrix.shape != (4, 4):
-            raise ValueError(f"image_to_world must be a 4x4 matrix, got shape {matrix.shape}")
-        if not np.isfinite(matrix).all():
-            raise ValueError("image_to_world contains NaN or infinite values")
-        if not np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-6):
-            raise ValueError(
-                f"image_to_world must end with the row 0 0 0 1, got {matrix[3]}; is it transposed?"
-            )
-        world: NDArray[np.float64] = self.points[:, ::-1] @ matrix[:3, :2].T + matrix[:3, 3]
-        return world
+        linear, offset = affine_part(image_to_world)
+        return self.points @ linear + offset
+
+    def to_host(self) -> "Surface":
+        """Itself. A surface on the GPU has this too, and gives a copy in NumPy arrays."""
+        return self
 
     def __repr__(self) -> str:
         return f"<Surface: {len(self.points)} points in {len(self._segment_starts)} segments>"

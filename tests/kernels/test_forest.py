@@ -1,32 +1,11 @@
 import numpy as np
 import oracles
 import pytest
-from helpers import small_scene
+from helpers import random_forest, small_scene
 
 import usbone_fast as ub
 from usbone_fast import _core, kernels
-from usbone_fast.model import serialise
 from usbone_fast.parameters import FeatureParameters
-
-
-def random_forest(seed, depths=(0, 3, 6)):
-    """Trees whose thresholds lie where features do, and some of whose leaves are silent."""
-    random = np.random.default_rng(seed)
-    feature, child, root = [], [], []
-    for depth in depths:
-        root.append(len(feature))
-        splits = 2**depth - 1
-        child += [root[-1] + 2 * i + 1 for i in range(splits)] + [
-            *random.integers(8, size=splits + 1)
-        ]
-        feature += [*random.integers(3336, size=splits)] + [-1] * (splits + 1)
-    feature = np.array(feature, np.int32)
-    votes = random.integers(2**16, size=(8, 16), dtype=np.uint16)
-    votes[:3] = 0
-    threshold = np.where(feature < 1536, 0.5, 0) + random.normal(0, 0.02, len(feature))
-    tensors = {"feature": feature, "child": np.int32(child), "root": np.int32(root), "votes": votes}
-    tensors["threshold"] = threshold.astype(np.float32)
-    return ub.Model(serialise(ub.Model("forest").description, tensors))
 
 
 @pytest.mark.parametrize(

@@ -1,30 +1,11 @@
 import numpy as np
-import oracles
 import pytest
-from helpers import SHAPES, small_scene, speckle
+from helpers import ARCHITECTURES, SHAPES, network_oracle, random_network, small_scene, speckle
 
 import usbone_fast as ub
 from usbone_fast import kernels
 from usbone_fast.training.network import trainer
 from usbone_fast.training.network.options import NetworkOptions
-
-ARCHITECTURES = {
-    "fusion": NetworkOptions(widths=(8, 12, 16), phase_widths=(4, 8)),
-    "odd widths": NetworkOptions(widths=(3, 5, 9, 2), phase_widths=(1, 6), block=1),
-    "no skips": NetworkOptions(widths=(6, 20), inputs=("image", "phase"), skips=False, convs=1),
-}
-
-
-def random_network(options):
-    layers = trainer.graph("fusion", options)
-    return trainer.assemble(
-        "fusion", options, layers, trainer.random_tensors(layers, options.block), {}
-    )
-
-
-def expected(model, image, phase):
-    parameters = model.description["parameters"]
-    return oracles.network(parameters["layers"], model.tensors(), parameters["block"], image, phase)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -32,7 +13,7 @@ def expected(model, image, phase):
 def test_both_precisions_match_the_definition(name, shape):
     model = random_network(ARCHITECTURES[name])
     image, phase = speckle(shape), speckle(shape, 1) / 255
-    reference = expected(model, image, phase)
+    reference = network_oracle(model, image, phase)
     exact = kernels.network(image, phase, model.replace(precision="float32"))
     np.testing.assert_allclose(exact, reference, atol=1e-5)
     quantised = kernels.network(image, phase, model, threads=1)
@@ -59,7 +40,7 @@ def test_the_largest_bytes_and_weights_do_not_saturate():
 def test_the_segmenter_runs_the_bundled_network_on_the_frame_and_its_phase():
     frame, model = small_scene(2).frame, ub.Model("fusion")
     phase = kernels.local_phase(frame, 0.2)
-    reference = expected(model, frame, phase)
+    reference = network_oracle(model, frame, phase)
     exact = ub.Segmenter(model.replace(precision="float32"))(frame, 0.2).probability
     np.testing.assert_allclose(exact, reference, atol=1e-4)
     quantised = ub.Segmenter(model)(frame, 0.2).probability
@@ -67,7 +48,7 @@ def test_the_segmenter_runs_the_bundled_network_on_the_frame_and_its_phase():
 
 
 def test_bad_input_is_named():
-    with pytest.raises(ValueError, match="phase must have 8 x 9"):
+    with pytest.raises(ValueError, match="needs phase"):
         kernels.network(np.zeros((8, 9)))
     with pytest.raises(ValueError, match="must be a network"):
         kernels.network(np.zeros((8, 9)), model="forest")

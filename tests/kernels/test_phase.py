@@ -1,15 +1,9 @@
-import warnings
-
 import numpy as np
 import oracles
 import pytest
-from helpers import SHAPES, small_scene, speckle
+from helpers import SHAPES, phasepack, small_scene, speckle
 
 from usbone_fast.kernels import local_phase, phase_symmetry
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # It would like pyfftw.
-    from phasepack import phasesym, phasesymmono
 
 
 @pytest.mark.parametrize("shape", [(4, 6), (64, 64), (75, 45), (120, 81), (50, 256), (162, 200)])
@@ -17,15 +11,17 @@ with warnings.catch_warnings():
 def test_symmetry_matches_phasepack_to_rounding(shape, polarity):
     frame = speckle(shape).astype(float)
     oriented = phase_symmetry(frame, polarity=polarity)
-    np.testing.assert_allclose(oriented, phasesym(frame, polarity=polarity)[0], atol=2e-5)
+    np.testing.assert_allclose(oriented, phasepack.phasesym(frame, polarity=polarity)[0], atol=2e-5)
     monogenic = phase_symmetry(frame, orientations=None, polarity=polarity)
-    np.testing.assert_allclose(monogenic, phasesymmono(frame, polarity=polarity)[0], atol=2e-5)
+    np.testing.assert_allclose(
+        monogenic, phasepack.phasesymmono(frame, polarity=polarity)[0], atol=2e-5
+    )
 
 
 def test_symmetry_with_other_parameters():
     frame = speckle((96, 100)).astype(float)
     found = phase_symmetry(frame, 3, 4, 5.0, multiplier=1.7, sigma_on_f=0.65, noise_sigmas=1)
-    expected = phasesym(frame, 3, 4, 5.0, mult=1.7, sigmaOnf=0.65, k=1.0, polarity=1)[0]
+    expected = phasepack.phasesym(frame, 3, 4, 5.0, mult=1.7, sigmaOnf=0.65, k=1.0, polarity=1)[0]
     assert expected.max() > 0.3
     np.testing.assert_allclose(found, expected, atol=2e-5)
 
@@ -33,7 +29,7 @@ def test_symmetry_with_other_parameters():
 @pytest.mark.parametrize("shape", [(151, 163), (154, 140)])
 def test_symmetry_at_other_sizes_matches_away_from_the_borders(shape):
     frame = speckle(shape).astype(float)
-    expected = phasesym(frame, 3, polarity=1)[0]
+    expected = phasepack.phasesym(frame, 3, polarity=1)[0]
     inner = np.s_[35:-35, 35:-35]
     np.testing.assert_allclose(phase_symmetry(frame, 3)[inner], expected[inner], atol=0.02)
 

@@ -32,6 +32,8 @@ class Model {
   [[nodiscard]] const std::string& method() const;
   /// The distance between scanlines, and between samples along one.
   [[nodiscard]] double pitch_mm() const;
+  /// Whether it is a network with a local phase input.
+  [[nodiscard]] bool reads_phase() const;
   /// The file's metadata, as JSON.
   [[nodiscard]] const std::string& description() const;
   /// The whole file.

@@ -19,13 +19,6 @@ struct Grid {
   int width = 0;
   int rows = 0;  ///< The grid's size; 0 where the frame has no echo area worth searching.
   int columns = 0;
-
-  [[nodiscard]] double frame_row(double row) const {
-    return top + (row + 0.5) * height / rows - 0.5;
-  }
-  [[nodiscard]] double frame_column(double column) const {
-    return left + (column + 0.5) * width / columns - 0.5;
-  }
 };
 
 /// The bone in one frame.

@@ -3,19 +3,12 @@
 #include <memory>
 #include <usbone/view.hpp>
 
+#include "maths.cuh"
+
 namespace usbone::detail {
 
 /// Planes are padded to whole tiles of this side, which every vector width divides.
 inline constexpr int kTile = 16;
-
-constexpr int divide_up(int value, int step) { return (value + step - 1) / step; }
-constexpr int round_up(int value, int step) { return divide_up(value, step) * step; }
-
-/// The index that `i` has in a line of `n` items mirrored at both ends: b a | a b c | c b.
-constexpr int mirror(int i, int n) {
-  while (i < 0 || i >= n) i = i < 0 ? -1 - i : 2 * n - 1 - i;
-  return i;
-}
 
 /// A half-open range of rows.
 struct Rows {

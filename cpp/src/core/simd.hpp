@@ -16,7 +16,6 @@
 #endif
 
 #define USBONE_INLINE [[gnu::always_inline, maybe_unused]] static inline
-#define USBONE_UNROLL _Pragma("GCC unroll 32")
 
 namespace usbone::detail {
 
@@ -53,19 +52,6 @@ USBONE_INLINE void prefetch(const T* item) {
 }
 
 USBONE_INLINE Floats splat(float value) { return value - Floats{}; }
-
-template <class V>
-USBONE_INLINE V min(V a, V b) {
-  return a < b ? a : b;
-}
-template <class V>
-USBONE_INLINE V max(V a, V b) {
-  return a > b ? a : b;
-}
-template <class V>
-USBONE_INLINE V clamp(V value, V low, V high) {
-  return min(max(value, low), high);
-}
 
 template <class Pick, int... Lane>
 USBONE_INLINE Floats shuffle(Floats a, Floats b, std::integer_sequence<int, Lane...>) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/check.hpp"
+
 namespace usbone::detail {
 namespace {
 
@@ -24,6 +26,11 @@ Out ringed(Plane<>& storage, int rows, int columns) {
 }
 
 }  // namespace
+
+void check_step_lengths(Spacing spacing) {
+  check_between("spacing", spacing.row_mm, 1e-9, 1e9);
+  check_between("spacing", spacing.column_mm, 1e-9, 1e9);
+}
 
 void TwinPlanes::reshape(int rows, int columns) {
   if (rows == upright.rows && columns == upright.columns) return;

@@ -4,6 +4,9 @@
 
 namespace usbone::detail {
 
+/// A distance's spacing may be in any unit.
+void check_step_lengths(Spacing spacing);
+
 /// An image and its transpose, each of whole tiles and ringed by infinity, so that sweeps run
 /// along memory in all four directions and need no tests at the borders.
 class TwinPlanes {

@@ -14,11 +14,6 @@ namespace {
 // This gain, on an envelope that sums to 1, puts the median peak of real frames there.
 constexpr double kGaborGain = 0.7;
 
-// Below this share of the brightest pixel, a LoG is rounding error and must not be normalised.
-constexpr float kFlat = 1e-5F;
-
-float reciprocal(float peak) { return peak >= std::numeric_limits<float>::min() ? 1 / peak : 0; }
-
 float peak_of(In plane, Rows rows) { return USBONE_DISPATCH(PointwiseKernels, peak)(plane, rows); }
 
 }  // namespace
@@ -46,7 +41,7 @@ void export_features(const Features& features, const FeatureViews<float>& out, P
   });
 }
 
-FeatureExtractor::AxisFilters::AxisFilters(const FeatureParameters& parameters, double step_mm) {
+AxisFilters::AxisFilters(const FeatureParameters& parameters, double step_mm) {
   const double sigma_px = parameters.sigma_mm / step_mm;
   blur = Taps(gaussian(sigma_px));
   // Negated, so that bright ridges are positive, and times sigma^2, so as to be in grey levels.
@@ -111,6 +106,7 @@ In FeatureExtractor::preprocess(In image, Pool& pool) {
       return peak_of(intensity, rows);
     });
   }
+  intensity_peak_ = peak;
   features_.scales[kIntensity] = reciprocal(peak);
   return intensity;
 }
@@ -125,7 +121,7 @@ void FeatureExtractor::find_ridges(Pool& pool) {
         USBONE_DISPATCH(FeatureKernels, sum_filters)(intensity, log, down, across, rows, scratch);
         return peak_of(log, rows);
       });
-  features_.ridge_peak = peak * features_.scales[kIntensity] > kFlat ? peak : 0;
+  features_.ridge_peak = ridge_peak(peak, intensity_peak_);
   features_.scales[kLog] = reciprocal(features_.ridge_peak);
 }
 

@@ -22,6 +22,13 @@ void check(const FeatureParameters& parameters);
 /// Writes normalised features to the caller's images.
 void export_features(const Features& features, const FeatureViews<float>& out, Pool& pool);
 
+/// The 1-D filters along one axis.
+struct AxisFilters {
+  AxisFilters() = default;
+  AxisFilters(const FeatureParameters& parameters, double step_mm);
+  Taps blur, curvature, gabor_even, gabor_odd;
+};
+
 /// Baka's pre-processing and features. Inputs are planes; results last until the next call.
 class FeatureExtractor {
  public:
@@ -32,12 +39,6 @@ class FeatureExtractor {
   const Features& extract(In image, Pool& pool);
 
  private:
-  struct AxisFilters {
-    AxisFilters() = default;
-    AxisFilters(const FeatureParameters& parameters, double step_mm);
-    Taps blur, curvature, gabor_even, gabor_odd;
-  };
-
   [[nodiscard]] std::size_t scratch_floats(int columns) const;
   Out reshape(Feature feature, In like);
   void find_ridges(Pool& pool);
@@ -52,6 +53,7 @@ class FeatureExtractor {
   TwinPlanes weights_;
   // From the left border, to the left of the centre, from the right border, to the right of it.
   std::array<DistanceSolver, 4> solvers_;
+  float intensity_peak_ = 0;
   Features features_;
 };
 

@@ -1,7 +1,5 @@
 #include "features/gated.hpp"
 
-#include <cmath>
-
 #include "model/model_file.hpp"
 
 namespace usbone::detail {
@@ -25,9 +23,8 @@ GatedFeatures::GatedFeatures(const FeatureRecipe& recipe) : recipe_(recipe) {
 
 /// How much darker the darkest block of the image is than the brightest, from 0 to 1.
 float GatedFeatures::contrast(In image, Pool& pool) {
-  constexpr double kBlockMm = 3;
   const auto count = [&](int side) {
-    return static_cast<int>(std::ceil(side * recipe_.pitch_mm / kBlockMm));
+    return ceiling(side * (recipe_.pitch_mm / kContrastBlockMm));
   };
   const Out blocks = blocks_.reshape(count(image.rows), count(image.columns));
   resampler_.plan(image.rows, image.columns, blocks.rows, blocks.columns);

@@ -9,7 +9,6 @@ namespace usbone::detail {
 namespace {
 
 constexpr int kMargin = kPatch / 2;
-constexpr int kPlanes = 2 * kFeatureCount + 1;
 constexpr std::array kCells{1, 4, 8, 11, 14};  // Where the self-similarity grid samples a patch.
 
 void mirror_margins(ImageView<std::int16_t> plane) {
@@ -32,11 +31,8 @@ void mirror_margins(ImageView<std::int16_t> plane) {
 void check_scale(double scale) { check_between("scale", scale, 1.0 / 16, 2); }
 
 void PatchChannels::plan(int grid_rows, int grid_columns, double scale) {
-  const auto shrink = [&](int size) {
-    return std::max(1, static_cast<int>(std::lround(size * scale / 2)));
-  };
-  const int rows = shrink(grid_rows);
-  const int columns = shrink(grid_columns);
+  const int rows = patch_count(grid_rows, scale);
+  const int columns = patch_count(grid_columns, scale);
   resampler_.plan(grid_rows, grid_columns, rows, columns);
   if (rows == patches_.rows && columns == patches_.columns) return;
 
@@ -46,12 +42,13 @@ void PatchChannels::plan(int grid_rows, int grid_columns, double scale) {
   const std::ptrdiff_t stride = std::ptrdiff_t{kPlanes} * width;
   patches_ = {storage_.reserve((rows + kPatch + 1) * stride), rows, columns, stride};
   for (int y = 0; y <= rows; ++y) std::fill_n(patches_[y + 1] - width, width, 0);
-  if (std::exchange(width_, width) != width) plan_offsets();
+  if (std::exchange(width_, width) != width) offsets_ = feature_offsets(width);
 }
 
-void PatchChannels::plan_offsets() {
-  const auto at = [&](int plane, int y, int x) { return (y * kPlanes + plane) * width_ + x; };
-  auto* next = offsets_.data();
+std::array<FeatureOffsets, kPatchFeatures> feature_offsets(int width) {
+  std::array<FeatureOffsets, kPatchFeatures> offsets{};
+  const auto at = [&](int plane, int y, int x) { return (y * kPlanes + plane) * width + x; };
+  auto* next = offsets.data();
   for (int channel = 0; channel < kFeatureCount; ++channel) {
     for (int pixel = 0; pixel < kPatch * kPatch; ++pixel) {
       *next++ = {at(channel, pixel / kPatch, pixel % kPatch), at(kPlanes - 1, 0, 0)};
@@ -64,6 +61,7 @@ void PatchChannels::plan_offsets() {
       for (int b = a + 1; b < kSide * kSide; ++b) *next++ = {cell(a), cell(b)};
     }
   }
+  return offsets;
 }
 
 std::size_t PatchChannels::scratch_floats() const {

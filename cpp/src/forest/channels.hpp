@@ -10,16 +10,15 @@ namespace usbone::detail {
 using training::kFeatureUnit;
 using training::kPatchFeatures;
 
-/// The side of a patch in channel pixels, and of its label in the pixels of its scale.
-inline constexpr int kPatch = 16;
-
-/// A patch feature is the difference of two values at these offsets from the patch's corner.
-struct FeatureOffsets {
-  std::int32_t plus;
-  std::int32_t minus;
-};
+inline constexpr int kLightRadius = 1;
+inline constexpr int kHeavyRadius = 4;
+/// The light channels, the heavy channels and a plane of zeros.
+inline constexpr int kPlanes = 2 * kFeatureCount + 1;
 
 void check_scale(double scale);
+
+/// Where each feature lies, if a row of channels is `kPlanes` planes of `width` values.
+std::array<FeatureOffsets, kPatchFeatures> feature_offsets(int width);
 
 /// What a forest sees of the features at one scale: each one shrunk by a further factor of two,
 /// smoothed lightly and heavily, mirrored at the borders, and stored in fixed point.
@@ -37,10 +36,8 @@ class PatchChannels {
   [[nodiscard]] const FeatureOffsets* offsets() const { return offsets_.data(); }
 
  private:
-  void plan_offsets();
-
-  Taps light_{triangle(1)};
-  Taps heavy_{triangle(4)};
+  Taps light_{triangle(kLightRadius)};
+  Taps heavy_{triangle(kHeavyRadius)};
   Resampler resampler_;
   std::array<Plane<>, kFeatureCount> shrunk_;
   // Each row holds that row of the light channels, of the heavy channels, and a row of zeros.

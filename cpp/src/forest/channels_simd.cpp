@@ -6,7 +6,7 @@ namespace usbone::detail {
 template <Isa I>
 void ChannelKernels<I>::smooth(In from, ImageView<std::int16_t> to, Separable filter, float gain,
                                float* scratch) {
-  constexpr float kLimit = 16383;  // So that the difference of two values fits.
+  constexpr float kLimit = kFeatureLimit;
   filter_rows(from, filter, {0, from.rows}, scratch, [&](int y, int x, Floats value) {
     // Shifted to positive values, where truncating rounds down.
     const Floats shifted = clamp(value * gain, splat(-kLimit), splat(kLimit)) + (kLimit + 0.5F);

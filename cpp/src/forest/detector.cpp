@@ -10,14 +10,6 @@ constexpr std::size_t kMaxScales = 8;
 constexpr int kReach = kPatch / 2;  // From a label's corner to its centre.
 static_assert(2 * kStrip == kTile, "a strip of patches covers one band of their level");
 
-/// One over the number of labels that cover `pixel` along an axis of `patches` patches.
-/// It is 1/8 but near the borders, where bone must not get less for having fewer voters.
-float coverage_weight(int pixel, int patches) {
-  const int first = std::max(0, pixel / 2 - kReach / 2 + 1);
-  const int last = std::min(patches - 1, pixel / 2 + kReach / 2);
-  return 1.0F / static_cast<float>(last - first + 1);
-}
-
 }  // namespace
 
 void check_scales(std::span<const double> scales) {
@@ -25,8 +17,7 @@ void check_scales(std::span<const double> scales) {
   for (const double scale : scales) check_scale(scale);
 }
 
-/// Dollar's triangle of radius 1, then Baka's blur of one pixel, as one filter.
-Taps ForestDetector::vote_smoothing() {
+Taps vote_smoothing() {
   const std::vector<double> first = triangle(1);
   const std::vector<double> second = gaussian(1);
   std::vector<double> both(first.size() + second.size() - 1);

@@ -7,6 +7,9 @@ namespace usbone::detail {
 
 void check_scales(std::span<const double> scales);
 
+/// Dollar's triangle of radius 1, then Baka's blur of one pixel, as one filter.
+Taps vote_smoothing();
+
 /// Runs a structured forest over the features at several scales (Dollar and Zitnick 2013).
 class ForestDetector {
  public:
@@ -37,7 +40,6 @@ class ForestDetector {
 
   std::vector<Level> levels_;
   Taps smoothing_ = vote_smoothing();
-  static Taps vote_smoothing();
 };
 
 }  // namespace usbone::detail

@@ -12,7 +12,7 @@ constexpr int kMaxDepth = 256;
 
 }  // namespace
 
-Trees::Trees(const ModelFile& file) : splits_(1), leaf_starts_(1) {
+Trees::Trees(const ModelFile& file) : splits(1), leaf_starts(1) {
   const auto feature = file.tensor<std::int32_t>("feature", {kAnySize});
   const std::size_t nodes = feature.size();
   const auto threshold = file.tensor<float>("threshold", {nodes});
@@ -27,11 +27,11 @@ Trees::Trees(const ModelFile& file) : splits_(1), leaf_starts_(1) {
   for (std::size_t first = 0; first < votes.size(); first += kPatch) {
     for (int pixel = 0; pixel < kPatch * kPatch; ++pixel) {
       const bool voted = (votes[first + pixel / kPatch] >> (pixel % kPatch) & 1) != 0;
-      if (voted) leaf_pixels_.push_back(static_cast<std::uint8_t>(pixel));
+      if (voted) leaf_pixels.push_back(static_cast<std::uint8_t>(pixel));
     }
-    const bool silent = leaf_pixels_.size() == leaf_starts_.back();
+    const bool silent = leaf_pixels.size() == leaf_starts.back();
     leaves.push_back(silent ? 0 : ~static_cast<Branch>(leaves.size()));
-    leaf_starts_.push_back(static_cast<std::uint32_t>(leaf_pixels_.size()));
+    leaf_starts.push_back(static_cast<std::uint32_t>(leaf_pixels.size()));
   }
 
   // Splits are stored parent first, and those under which nothing votes are dropped.
@@ -50,20 +50,20 @@ Trees::Trees(const ModelFile& file) : splits_(1), leaf_starts_(1) {
     if (feature[node] < 0 || feature[node] >= kPatchFeatures) {
       fail("node ", node, " refers to missing feature ", feature[node]);
     }
-    const auto index = static_cast<Branch>(splits_.size());
-    splits_.emplace_back();
+    const auto index = static_cast<Branch>(splits.size());
+    splits.emplace_back();
     const Branch left = self(self, child[node], depth + 1);
     const Branch right = self(self, child[node] + std::int64_t{1}, depth + 1);
     if (left == 0 && right == 0) {
-      splits_.pop_back();
+      splits.pop_back();
       return 0;
     }
     const double fixed = std::ceil(static_cast<double>(threshold[node]) * kFeatureUnit);
-    splits_[index] = {static_cast<std::uint16_t>(feature[node]),
-                      static_cast<std::int16_t>(std::clamp(fixed, -32768.0, 32767.0)), left, right};
+    splits[index] = {static_cast<std::uint16_t>(feature[node]),
+                     static_cast<std::int16_t>(std::clamp(fixed, -32768.0, 32767.0)), left, right};
     return index;
   };
-  for (const std::int32_t node : root) roots_.push_back(lay_out(lay_out, node, 0));
+  for (const std::int32_t node : root) roots.push_back(lay_out(lay_out, node, 0));
 }
 
 }  // namespace usbone::detail

@@ -7,17 +7,6 @@ namespace usbone::detail {
 
 class ModelFile;
 
-/// A branch leads to a split (its index, above 0), to a leaf that votes (its index,
-/// complemented) or to nothing but leaves that do not (0).
-using Branch = std::int32_t;
-
-struct Split {
-  std::uint16_t feature;
-  std::int16_t threshold;  ///< In fixed point; smaller values go left.
-  Branch left;
-  Branch right;
-};
-
 struct TreesView {
   const Split* splits;
   const Branch* roots;
@@ -27,20 +16,18 @@ struct TreesView {
 };
 
 /// The trees of a model file, checked and laid out for descent.
-class Trees {
- public:
+struct Trees {
   explicit Trees(const ModelFile& file);
 
   [[nodiscard]] TreesView view() const {
-    return {splits_.data(), roots_.data(), static_cast<int>(roots_.size()), leaf_starts_.data(),
-            leaf_pixels_.data()};
+    return {splits.data(), roots.data(), static_cast<int>(roots.size()), leaf_starts.data(),
+            leaf_pixels.data()};
   }
 
- private:
-  std::vector<Split> splits_;
-  std::vector<Branch> roots_;
-  std::vector<std::uint32_t> leaf_starts_;
-  std::vector<std::uint8_t> leaf_pixels_;
+  std::vector<Split> splits;
+  std::vector<Branch> roots;
+  std::vector<std::uint32_t> leaf_starts;
+  std::vector<std::uint8_t> leaf_pixels;
 };
 
 /// Patches are classified in strips of this many rows, each with a ballot of its own.

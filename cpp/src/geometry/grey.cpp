@@ -8,10 +8,6 @@
 namespace usbone::detail {
 namespace {
 
-// Interpolation and added noise carry floats a little past their nominal range.
-constexpr double kOvershoot = 1.5;
-constexpr double kUndershoot = 0.5;
-
 Extremes find_extremes(const FrameView& frame, Pool& pool) {
   std::array<float, kMaxSide / kTile> lows{};
   const float high =
@@ -20,26 +16,28 @@ Extremes find_extremes(const FrameView& frame, Pool& pool) {
         lows[rows.begin / kTile] = band.low;
         return band.high;
       });
-  if (!std::isfinite(high)) fail("frame contains NaN or infinite values");
   return {*std::min_element(lows.begin(), lows.end()), high};
 }
 
-double infer_white(Extremes found, bool is_float) {
-  const auto first_white = [&]() -> double {
-    if (is_float && found.high <= kOvershoot) return 1;
-    if (found.high <= 255 * (is_float ? kOvershoot : 1)) return 255;
-    for (int bits = 10; bits <= 16; ++bits) {
-      const double white = (1 << bits) - 1;
-      if (std::round(found.high) <= white) return white;
-    }
-    return 0;
-  };
-  const double white = first_white();
-  if (white == 0 || found.low < -kUndershoot * white) {
+}  // namespace
+
+void check_finite(Extremes found) {
+  if (!std::isfinite(found.high)) fail("frame contains NaN or infinite values");
+}
+
+float infer_white(Extremes found, bool is_float) {
+  const float white = usual_white(found.low, found.high, is_float);
+  if (white == 0) {
     fail("frame has values from ", found.low, " to ", found.high,
          ", which fit no usual range; give value_range=(black, white)");
   }
   return white;
+}
+
+void check_channels(int channels) {
+  if (channels != 1 && channels != 3 && channels != 4) {
+    fail("frame must have 1 (grey), 3 (RGB) or 4 (RGBA) channels, got ", channels);
+  }
 }
 
 void check_range(ValueRange range) {
@@ -50,20 +48,17 @@ void check_range(ValueRange range) {
   }
 }
 
-}  // namespace
-
 Grey to_grey(const FrameView& frame, std::optional<ValueRange> range, Plane<std::uint8_t>& storage,
              Pool& pool) {
   check_size("frame", frame.data, frame.rows, frame.columns);
-  if (frame.channels != 1 && frame.channels != 3 && frame.channels != 4) {
-    fail("frame must have 1 (grey), 3 (RGB) or 4 (RGBA) channels, got ", frame.channels);
-  }
+  check_channels(frame.channels);
   if (range) check_range(*range);
 
   ValueRange levels = range.value_or(ValueRange{});
   const bool is_float = frame.type == PixelType::float32 || frame.type == PixelType::float64;
   if (is_float || (!range && frame.type != PixelType::uint8)) {
     const Extremes found = find_extremes(frame, pool);
+    check_finite(found);
     if (!range) levels.white = infer_white(found, is_float);
   }
   if (frame.type == PixelType::uint8 && frame.channels == 1 && frame.column_stride == 1 &&

@@ -18,6 +18,12 @@ struct Extremes {
   float high;  ///< Infinite if any pixel is not finite.
 };
 
+// Each throws std::invalid_argument for a frame that cannot be reduced to grey levels.
+void check_channels(int channels);
+void check_range(ValueRange range);
+void check_finite(Extremes found);
+float infer_white(Extremes found, bool is_float);
+
 /// Both need a scratch of one padded row.
 template <Isa>
 struct GreyKernels {

@@ -13,10 +13,7 @@ USBONE_INLINE void read_pixels(const char* row, int columns, bool colour, std::p
     return;
   }
   for (int x = 0; x < columns; ++x) {
-    // ITU-R BT.601 luma, written so that three equal channels give exactly their value.
-    const float green = at(x * step + channel);
-    line[x] =
-        green + 0.299F * (at(x * step) - green) + 0.114F * (at(x * step + 2 * channel) - green);
+    line[x] = luma(at(x * step), at(x * step + channel), at(x * step + 2 * channel));
   }
 }
 

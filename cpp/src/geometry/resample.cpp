@@ -9,21 +9,16 @@ void Resampler::Axis::plan(int from_size, int to_size) {
   if (from_size == from && to_size == to) return;
   from = 0;  // Unplanned, should an allocation fail.
 
-  // A box one source pixel wide, laid over square pixels, interpolates linearly.
-  const double ratio = static_cast<double>(from_size) / to_size;
-  const double width = std::max(1.0, ratio);
+  const double width = Box<double>(0, from_size, to_size).width;
   taps = from_size % to_size == 0 ? from_size / to_size
                                   : std::min(from_size, static_cast<int>(std::ceil(width)) + 1);
   const int padded = round_up(to_size, kTile);
   int* starts = first.reserve(padded);
   float* weight = weights.reserve(static_cast<std::size_t>(padded) * taps);
   for (int i = 0; i < padded; ++i) {
-    const double low = std::clamp((i + 0.5) * ratio - width / 2, 0.0, from_size - width);
-    starts[i] = std::min(static_cast<int>(low), from_size - taps);
-    for (int pixel = starts[i]; pixel < starts[i] + taps; ++pixel) {
-      const double overlap = std::min(low + width, pixel + 1.0) - std::max<double>(low, pixel);
-      *weight++ = static_cast<float>(std::max(0.0, overlap) / width);
-    }
+    const Box<double> box(i, from_size, to_size);
+    starts[i] = std::min(static_cast<int>(box.low), from_size - taps);
+    for (int pixel = starts[i]; pixel < starts[i] + taps; ++pixel) *weight++ = box.weight(pixel);
   }
   from = from_size;
   to = to_size;

@@ -8,15 +8,25 @@
 
 namespace usbone {
 namespace detail {
-namespace {
-
-// A smaller area cannot show an echo with tissue above it and shadow below.
-constexpr double kMinSpanMm = 4;
-constexpr int kMinSide = 16;
-
-}  // namespace
-
 void check_pitch(double pitch_mm) { check_between("pitch_mm", pitch_mm, 0.05, 2, " mm"); }
+
+Grid grid_over(Area area, Spacing spacing, double pitch_mm) {
+  const double height_mm = area.height * spacing.row_mm;
+  const double width_mm = area.width * spacing.column_mm;
+  if (std::max(height_mm, width_mm) > kMaxSpanMm) {
+    fail("the echo area spans ", height_mm, " x ", width_mm, " mm; the limit is ", kMaxSpanMm,
+         " mm. Is the spacing in mm per pixel?");
+  }
+  if (too_small(area, spacing.row_mm, spacing.column_mm)) return {};
+  const Grid grid{area.top,
+                  area.left,
+                  area.height,
+                  area.width,
+                  grid_size(area.height, spacing.row_mm, pitch_mm),
+                  grid_size(area.width, spacing.column_mm, pitch_mm)};
+  check_size("the scanline grid", &grid, grid.rows, grid.columns);
+  return grid;
+}
 
 Scanlines::Scanlines(double pitch_mm) : pitch_mm_(pitch_mm) { check_pitch(pitch_mm); }
 
@@ -25,20 +35,8 @@ const Grid& Scanlines::load(const FrameView& frame, Spacing spacing,
   grid_ = {};
   check_spacing(spacing);
   const Grey grey = to_grey(frame, range, grey_, pool);
-  Grid grid = find_echo_area(grey, spacing);
-  const double height_mm = grid.height * spacing.row_mm;
-  const double width_mm = grid.width * spacing.column_mm;
-  if (std::max(height_mm, width_mm) > kMaxSpanMm) {
-    fail("the echo area spans ", height_mm, " x ", width_mm, " mm; the limit is ", kMaxSpanMm,
-         " mm. Is the spacing in mm per pixel?");
-  }
-  if (std::min(height_mm, width_mm) < kMinSpanMm || std::min(grid.height, grid.width) < kMinSide) {
-    return grid_;
-  }
-
-  grid.rows = static_cast<int>(std::lround(height_mm / pitch_mm_));
-  grid.columns = static_cast<int>(std::lround(width_mm / pitch_mm_));
-  check_size("the scanline grid", grey.data, grid.rows, grid.columns);
+  const Grid grid = grid_over(find_echo_area(grey, spacing), spacing, pitch_mm_);
+  if (grid.rows == 0) return grid_;
   const Grey area = grey.crop(grid.top, grid.left, grid.height, grid.width);
   const Out image = image_.reshape(grid.rows, grid.columns);
   resampler_.plan(grid.height, grid.width, grid.rows, grid.columns);

@@ -1,6 +1,7 @@
 #pragma once
 #include <usbone/surface.hpp>
 
+#include "area.cuh"
 #include "geometry/grey.hpp"
 #include "geometry/resample.hpp"
 
@@ -28,5 +29,8 @@ class Scanlines {
 };
 
 void check_pitch(double pitch_mm);
+
+/// The grid that spans an area: empty if that is too small, and an error if it is too large.
+Grid grid_over(Area area, Spacing spacing, double pitch_mm);
 
 }  // namespace usbone::detail

@@ -3,6 +3,7 @@
 #include <usbone/model.hpp>
 #include <usbone/parameters.hpp>
 
+#include "core/check.hpp"
 #include "core/pool.hpp"
 
 namespace usbone {
@@ -40,5 +41,17 @@ struct Model::Impl {
   int refine_rows = 0;
   std::unique_ptr<const detail::Method> method;
 };
+
+namespace detail {
+
+/// A model's method, which must be a `Wanted`, called `name` in the error.
+template <class Wanted>
+const Wanted& method_of(const Model& model, const char* name) {
+  const auto* method = dynamic_cast<const Wanted*>(model.impl().method.get());
+  if (method == nullptr) fail("model must be a ", name, ", got a ", model.method(), " model");
+  return *method;
+}
+
+}  // namespace detail
 
 }  // namespace usbone

@@ -96,6 +96,10 @@ Model Model::from_bytes(std::string bytes) {
 
 const std::string& Model::method() const { return impl_->method_name; }
 double Model::pitch_mm() const { return impl_->pitch_mm; }
+bool Model::reads_phase() const {
+  const auto* network = dynamic_cast<const detail::Network*>(impl_->method.get());
+  return network != nullptr && network->graph.uses_phase;
+}
 const std::string& Model::description() const { return impl_->description; }
 std::string_view Model::bytes() const { return impl_->bytes; }
 

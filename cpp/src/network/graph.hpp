@@ -27,6 +27,12 @@ struct Step {
   std::vector<std::uint32_t> weights;  ///< By block, input plane, tap and channel.
   std::vector<float> gains;            ///< For each channel, from its sum to its result.
   std::vector<float> biases;
+
+  /// Where term `plane * taps + tap` of a convolution lies, from the same pixel of plane 0.
+  [[nodiscard]] std::int64_t offset(int term, std::int64_t pitch, int stride) const {
+    const int tap = taps == 1 ? 4 : term % 9;
+    return from[term / taps] * pitch + ((tap / 3 - 1) * stride + tap % 3 - 1);
+  }
 };
 
 /// The network of a model file, checked, quantised if it asks for that, and given its planes.

@@ -27,9 +27,7 @@ void NetworkRunner::convolve(const Step& step, bool quantised, Pool& pool) {
   const int terms = static_cast<int>(step.from.size()) * step.taps;
   std::ptrdiff_t* offsets = offsets_.reserve(terms);
   for (int term = 0; term < terms; ++term) {
-    const int tap = step.taps == 1 ? 4 : term % 9;
-    offsets[term] =
-        step.from[term / step.taps] * level.pitch + ((tap / 3 - 1) * level.stride + tap % 3 - 1);
+    offsets[term] = step.offset(term, level.pitch, level.stride);
   }
   const int blocks = static_cast<int>(step.gains.size()) / kChannelBlock;
   const Convolution convolution{

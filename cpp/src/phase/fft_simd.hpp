@@ -1,75 +1,13 @@
 #pragma once
 // The 1-D transform of a strip: every lane is a signal of its own.
+#include "butterfly.cuh"
 #include "core/simd.hpp"
 #include "phase/fourier.hpp"
 
 namespace usbone::detail {
 namespace {
 
-struct Complex {
-  Floats re;
-  Floats im;
-};
-
-USBONE_INLINE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
-USBONE_INLINE Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
-template <class Real>
-USBONE_INLINE Complex operator*(Complex a, Real b) {
-  return {a.re * b, a.im * b};
-}
-template <class Real>
-USBONE_INLINE Complex times(Complex a, Real re, Real im) {
-  return {a.re * re - a.im * im, a.re * im + a.im * re};
-}
-
-/// `a` turned a quarter in the transform's direction: times -i, or times i for the inverse.
-template <bool Inverse>
-USBONE_INLINE Complex quarter(Complex a) {
-  return Inverse ? Complex{-a.im, a.re} : Complex{a.im, -a.re};
-}
-
-/// The discrete Fourier transform of `Radix` values.
-template <int Radix, bool Inverse>
-USBONE_INLINE void butterfly(Complex* x) {
-  if constexpr (Radix == 3) {
-    const Complex sum = x[1] + x[2];
-    const Complex real = x[0] - sum * 0.5F;
-    const Complex imaginary = quarter<Inverse>(x[1] - x[2]) * 0.866025404F;
-    x[0] = x[0] + sum;
-    x[1] = real + imaginary;
-    x[2] = real - imaginary;
-  } else if constexpr (Radix == 5) {
-    constexpr float kCos[] = {0.309016994F, -0.809016994F};  // Of 72 and 144 degrees.
-    constexpr float kSin[] = {0.951056516F, 0.587785252F};
-    const Complex sums[] = {x[1] + x[4], x[2] + x[3]};
-    const Complex gaps[] = {quarter<Inverse>(x[1] - x[4]), quarter<Inverse>(x[2] - x[3])};
-    const Complex real[] = {x[0] + sums[0] * kCos[0] + sums[1] * kCos[1],
-                            x[0] + sums[0] * kCos[1] + sums[1] * kCos[0]};
-    const Complex imaginary[] = {gaps[0] * kSin[0] + gaps[1] * kSin[1],
-                                 gaps[0] * kSin[1] - gaps[1] * kSin[0]};
-    x[0] = x[0] + sums[0] + sums[1];
-    x[1] = real[0] + imaginary[0];
-    x[2] = real[1] + imaginary[1];
-    x[3] = real[1] - imaginary[1];
-    x[4] = real[0] - imaginary[0];
-  } else if constexpr (Radix > 1) {
-    constexpr int kHalf = Radix / 2;
-    Complex even[kHalf];
-    Complex odd[kHalf];
-    USBONE_UNROLL
-    for (int i = 0; i < kHalf; ++i) even[i] = x[2 * i], odd[i] = x[2 * i + 1];
-    butterfly<kHalf, Inverse>(even);
-    butterfly<kHalf, Inverse>(odd);
-    USBONE_UNROLL
-    for (int i = 0; i < kHalf; ++i) {
-      const int eighths = 8 * i / Radix;
-      Complex turned = eighths >= 2 ? quarter<Inverse>(odd[i]) : odd[i];
-      if (eighths % 2 == 1) turned = (turned + quarter<Inverse>(turned)) * 0.707106781F;
-      x[i] = even[i] + turned;
-      x[i + kHalf] = even[i] - turned;
-    }
-  }
-}
+using Complex = ComplexOf<Floats>;
 
 /// Calls `body.operator()<Radix>()`.
 template <class Body>
@@ -87,20 +25,8 @@ USBONE_INLINE void with_radix(int radix, const Body& body) {
 /// Butterflies across the `Radix` parts of a block, with every `step`th twiddle.
 template <int Radix, bool Inverse>
 [[gnu::noinline]] void combine_parts(Complex* block, int part, const float* twiddles, int step) {
-  for (int j = 0; j < part; ++j) {
-    Complex x[Radix];
-    USBONE_UNROLL
-    for (int q = 0; q < Radix; ++q) x[q] = block[j + q * part];
-    if (!Inverse) butterfly<Radix, false>(x);
-    USBONE_UNROLL
-    for (int q = 1; q < Radix; ++q) {
-      const float* twiddle = twiddles + 2 * j * q * step;
-      x[q] = times(x[q], twiddle[0], Inverse ? -twiddle[1] : twiddle[1]);
-    }
-    if (Inverse) butterfly<Radix, true>(x);
-    USBONE_UNROLL
-    for (int q = 0; q < Radix; ++q) block[j + q * part] = x[q];
-  }
+  for (int j = 0; j < part; ++j)
+    twiddled_butterfly<Radix, Inverse>(block + j, part, twiddles, j * step);
 }
 
 /// Butterflies on neighbouring items, `read(position)` each, which need no twiddles.

@@ -5,16 +5,6 @@
 
 namespace usbone::detail {
 
-int smooth_size(int size, int step) {
-  for (size = round_up(size, step);; size += step) {
-    int rest = size;
-    for (const int prime : {2, 3, 5}) {
-      while (rest % prime == 0) rest /= prime;
-    }
-    if (rest == 1) return size;
-  }
-}
-
 void Fft::plan(int size) {
   if (size == size_) return;
   size_ = 0;  // Unplanned, should an allocation fail.
@@ -43,7 +33,11 @@ void Fft::plan(int size) {
   size_ = size;
 }
 
-void Fourier::plan(int rows, int columns, int at_once) {
+void Fourier::plan(const FilterBank& bank, int at_once, Pool& pool) {
+  if (bank == bank_) return;
+  bank_ = {};
+  const int rows = bank.rows;
+  const int columns = bank.columns;
   down_.plan(rows);
   across_.plan(columns);
   const std::size_t height = round_up(rows, kTile);
@@ -52,6 +46,16 @@ void Fourier::plan(int rows, int columns, int at_once) {
   view_ = {down_.view(), across_.view(), spectrum_.reserve(floats),
            halfway_.reserve(at_once * floats), static_cast<std::ptrdiff_t>(floats)};
   scratch_floats_ = std::max(height, width) * 2 * kTile * at_once;
+
+  const int tiles = frequency_tiles();
+  float* filters = filters_.reserve(bank.count * filter_floats());
+  bool* live = live_.reserve(static_cast<std::size_t>(bank.count) * tiles);
+  pool.run(bank.count * tiles, 0, [&](int task, float*) {
+    const int index = task / tiles;
+    const auto make_filter = USBONE_DISPATCH(FourierKernels, make_filter);
+    live[task] = make_filter(view_, bank, index, task % tiles, filters + index * filter_floats());
+  });
+  bank_ = bank;
 }
 
 void Fourier::forward(In image, float ramp, Pool& pool) const {

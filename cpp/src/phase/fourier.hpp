@@ -3,6 +3,7 @@
 
 #include "core/isa.hpp"
 #include "core/pool.hpp"
+#include "phase/filter_bank.hpp"
 
 // Filtering in the frequency domain, for sizes 2^a 3^b 5^c.
 //
@@ -11,9 +12,6 @@
 // two directions, strips are transposed. A spectrum, and each filter for it, is therefore a run
 // of strips whose lanes are vertical frequencies and whose items are horizontal ones.
 namespace usbone::detail {
-
-/// The smallest size that can be transformed, is at least `size`, and is a multiple of `step`.
-int smooth_size(int size, int step);
 
 struct FftView {
   int size;
@@ -44,21 +42,6 @@ struct FourierView {
   std::ptrdiff_t halfway_floats;
 };
 
-/// Which frequencies a filter is made for. Sizes are those of the transform.
-struct FrequencyGrid {
-  float down_period;  ///< Frequency index k is k / period cycles per pixel.
-  float across_period;
-  float row_step;  ///< The size of a pixel, in the unit of wavelengths.
-  float column_step;
-};
-
-struct FilterShape {
-  enum class Kind : std::uint8_t { log_gabor, spread, riesz_real, riesz_imaginary };
-  Kind kind;
-  float centre = 0;  ///< A wavelength or an angle.
-  float width = 0;   ///< Kovesi's sigmaOnf, or the number of orientations.
-};
-
 template <Isa>
 struct FourierKernels {
   /// Starts the transform of one tile of columns of a plane, continued by mirroring up to the
@@ -67,29 +50,17 @@ struct FourierKernels {
   /// Finishes it for one tile of vertical frequencies.
   static void rows(const FourierView& fourier, int tile);
   /// Fills one tile of vertical frequencies of a filter. Returns whether any of it is not 0.
-  static bool make_filter(const FourierView& fourier, FrequencyGrid grid, FilterShape shape,
-                          int tile, float* filter);
+  static bool make_filter(const FourierView& fourier, const FilterBank& bank, int index, int tile,
+                          float* filter);
 };
 
 /// The plans and memory for transforms of one size.
 class Fourier {
  public:
   /// `at_once` is the number of inverse transforms that may be under way together.
-  void plan(int rows, int columns, int at_once);
+  /// Cheap if the bank is that of the last call.
+  void plan(const FilterBank& bank, int at_once, Pool& pool);
   void forward(In image, float ramp, Pool& pool) const;
-
-  /// Makes `count` filters, `shape(i)` each. A filter's scale includes that of the transforms.
-  template <class Shape>
-  void make_filters(FrequencyGrid grid, int count, const Shape& shape, Pool& pool) {
-    const int tiles = frequency_tiles();
-    float* filters = filters_.reserve(count * filter_floats());
-    bool* live = live_.reserve(static_cast<std::size_t>(count) * tiles);
-    pool.run(count * tiles, 0, [&](int task, float*) {
-      const int index = task / tiles;
-      live[task] = USBONE_DISPATCH(FourierKernels, make_filter)(
-          view_, grid, shape(index), task % tiles, filters + index * filter_floats());
-    });
-  }
 
   [[nodiscard]] const FourierView& view() const { return view_; }
   [[nodiscard]] const float* filter(int index) const {
@@ -107,6 +78,7 @@ class Fourier {
     return static_cast<std::size_t>(frequency_tiles()) * kTile * round_up(view_.across.size, kTile);
   }
 
+  FilterBank bank_;
   Fft down_;
   Fft across_;
   Buffer<float> spectrum_;

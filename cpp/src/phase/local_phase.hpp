@@ -5,8 +5,6 @@
 
 namespace usbone::detail {
 
-void check(const LocalPhaseParameters& parameters);
-
 struct LocalPhaseFilters {
   const float* fine;
   const float* coarse;
@@ -42,9 +40,6 @@ class LocalPhase {
   Result compute(In image, Spacing spacing, const LocalPhaseParameters& parameters, Pool& pool);
 
  private:
-  void plan(In image, Spacing spacing, const LocalPhaseParameters& parameters, Pool& pool);
-
-  std::array<double, 7> planned_{};
   Fourier fourier_;
   Plane<> band_;
   Plane<> tensor_;

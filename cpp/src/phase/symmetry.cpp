@@ -1,73 +1,11 @@
 #include "phase/symmetry.hpp"
 
-#include <cmath>
 #include <limits>
-#include <numbers>
 #include <tuple>
 
-#include "core/check.hpp"
-
 namespace usbone::detail {
-namespace {
-
-void check(const SymmetryParameters& parameters) {
-  check_between("scales", parameters.scales, 1, 16);
-  check_between("orientations", parameters.orientations, 0, 32);
-  check_between("min_wavelength", parameters.min_wavelength, 1, kMaxSide);
-  check_between("multiplier", parameters.multiplier, 1, 10);
-  check_between("sigma_on_f", parameters.sigma_on_f, 0.01, 0.99);
-  check_between("noise_sigmas", parameters.noise_sigmas, 0, 1000);
-  check_between("polarity", parameters.polarity, -1, 1);
-}
-
-auto filter_key(const SymmetryParameters& p) {
-  return std::tie(p.scales, p.orientations, p.min_wavelength, p.multiplier, p.sigma_on_f);
-}
-
-/// The energy that noise alone would reach, from the median amplitude at the finest scale,
-/// whose distribution is taken to be Rayleigh's.
-double noise_threshold(double median, const SymmetryParameters& parameters) {
-  using std::numbers::pi;
-  double tau = 0;
-  for (int scale = 0; scale < parameters.scales; ++scale) {
-    tau += median / std::sqrt(std::log(4)) * std::pow(parameters.multiplier, -scale);
-  }
-  const double sigmas = std::sqrt(pi / 2) + parameters.noise_sigmas * std::sqrt((4 - pi) / 2);
-  return std::max(tau * sigmas, 1e-4);
-}
-
-}  // namespace
-
 void PhaseSymmetry::plan(int rows, int columns, const SymmetryParameters& parameters, Pool& pool) {
-  const bool planned = rows == sums_.rows && columns == sums_.columns &&
-                       filter_key(parameters) == filter_key(parameters_);
-  parameters_ = parameters;
-  if (planned) return;
-  sums_ = {};
-
-  const auto transform_size = [](int size) {
-    return smooth_size(size, 1) == size ? size : smooth_size(size, 4);
-  };
-  // Kovesi's frequencies span [-1/2, 1/2] at odd sizes too, which stretches them slightly.
-  const auto period = [&](int size) {
-    return static_cast<float>(transform_size(size) * (size > 1 ? 1 - size % 2 * 1.0 / size : 1));
-  };
-  const bool monogenic = parameters.orientations == 0;
-  fourier_.plan(transform_size(rows), transform_size(columns), 2);
-  const auto shape = [&](int index) -> FilterShape {
-    using enum FilterShape::Kind;
-    const int angle = index - parameters.scales;
-    if (angle < 0) {
-      const double wavelength = parameters.min_wavelength * std::pow(parameters.multiplier, index);
-      return {log_gabor, static_cast<float>(wavelength), static_cast<float>(parameters.sigma_on_f)};
-    }
-    if (monogenic) return {angle == 0 ? riesz_real : riesz_imaginary};
-    const auto count = static_cast<float>(parameters.orientations);
-    return {spread, static_cast<float>(angle) * std::numbers::pi_v<float> / count, count};
-  };
-  fourier_.make_filters({period(rows), period(columns), 1, 1},
-                        parameters.scales + (monogenic ? 2 : parameters.orientations), shape, pool);
-
+  fourier_.plan(symmetry_bank(rows, columns, parameters), 2, pool);
   const std::size_t size = static_cast<std::size_t>(rows) * round_up(columns, kTile);
   float* storage = storage_.reserve(3 * size);
   candidates_.reserve(size + kTile);
@@ -112,7 +50,6 @@ double PhaseSymmetry::median_amplitude() {
 }
 
 void PhaseSymmetry::compute(In image, const SymmetryParameters& parameters, Out out, Pool& pool) {
-  check(parameters);
   plan(image.rows, image.columns, parameters, pool);
   fourier_.forward(image, 0, pool);
   const FourierView& fourier = fourier_.view();
@@ -139,7 +76,7 @@ void PhaseSymmetry::compute(In image, const SymmetryParameters& parameters, Out 
       pool.run(divide_up(image.columns, kTile), room, [&](int tile, float* scratch) {
         USBONE_DISPATCH(SymmetryKernels, columns)(fourier, pass, sums_, tile, scratch);
       });
-      if (pass.finest) threshold += noise_threshold(median_amplitude(), parameters);
+      if (pass.finest) threshold += std::max(median_amplitude() * noise_gain(parameters), 1e-4);
     }
   }
   pool.bands(image.rows, 0, [&](Rows rows, float*) {

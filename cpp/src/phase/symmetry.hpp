@@ -52,7 +52,6 @@ class PhaseSymmetry {
   void plan(int rows, int columns, const SymmetryParameters& parameters, Pool& pool);
   [[nodiscard]] double median_amplitude();
 
-  SymmetryParameters parameters_;
   SymmetrySums sums_{};
   Fourier fourier_;
   Buffer<float> storage_;

@@ -6,8 +6,8 @@
 namespace usbone::detail {
 
 /// Alsinan's localisation: in each column, the middle row of the run above 0.5 with the largest
-/// sum, or -1. `scratch` holds three rows.
-void find_run_centres(In probability, std::int32_t* path, float* scratch);
+/// sum, or -1.
+void find_run_centres(In probability, std::int32_t* path);
 
 /// Turns a path over `surface.probability` into the surface's points and segments.
 /// Each point moves, by at most `reach` grid rows, to the centre of the ridge that it lies on.

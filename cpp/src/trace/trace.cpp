@@ -45,17 +45,20 @@ void check(const TraceParameters& parameters) {
   check_between("max_step", parameters.max_step, 0, kMaxSide);
 }
 
-void Tracer::trace(In probability, const TraceParameters& parameters, std::int32_t* rows) {
-  const int width = probability.columns;
-  const int max_step = std::min(parameters.max_step, probability.rows - 1);
-  const int margin = round_up(max_step, kTile);
-  float* lines = lines_.reserve(std::size_t{2} * width + max_step + 1);
-  float* steps = lines + std::ptrdiff_t{2} * width;
+TraceCosts trace_costs(const TraceParameters& parameters, int rows, float* steps) {
+  const int max_step = std::min(parameters.max_step, rows - 1);
   for (int step = 0; step <= max_step; ++step) {
     steps[step] = static_cast<float>(parameters.step_cost * step * step);
   }
-  const TraceCosts costs{static_cast<float>(1 - parameters.no_bone_cost),
-                         static_cast<float>(parameters.switch_cost), steps, max_step};
+  return {static_cast<float>(1 - parameters.no_bone_cost),
+          static_cast<float>(parameters.switch_cost), steps, max_step};
+}
+
+void Tracer::trace(In probability, const TraceParameters& parameters, std::int32_t* rows) {
+  const int width = probability.columns;
+  float* lines = lines_.reserve(std::size_t{2} * width + parameters.max_step + 1);
+  const TraceCosts costs = trace_costs(parameters, probability.rows, lines + 2 * width);
+  const int margin = round_up(costs.max_step, kTile);
   const Out padded = pixels_.reshape(width, round_up(probability.rows, kTile) + 2 * margin);
   const TraceTable table{padded.crop(0, margin, width, probability.rows), lines, lines + width};
   if (!USBONE_DISPATCH(TraceKernels, accumulate)(probability, costs, table)) {

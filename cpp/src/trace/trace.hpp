@@ -16,6 +16,9 @@ struct TraceCosts {
   int max_step;
 };
 
+/// Fills `steps`, up to the largest step that fits in `rows`.
+TraceCosts trace_costs(const TraceParameters& parameters, int rows, float* steps);
+
 /// The cheapest paths to every state. Row x of `pixels` is column x of the image.
 struct TraceTable {
   Out pixels;

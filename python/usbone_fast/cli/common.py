@@ -13,6 +13,7 @@ from .._arguments import Pair, as_spacing
 
 Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
 Threads = Annotated[int | None, Option(min=1, help="Threads to use. [default: all cores]")]
+Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
 Seed = Annotated[int, Option(min=0, help="Seeds every random choice.")]
 ModelName = Annotated[
     str, Option("--model", "-m", metavar="MODEL", help="A bundled model's name, or a model file.")

@@ -10,7 +10,7 @@ from typer import Option
 
 from .._files import whole_folder
 from ..segmenter import Segmenter
-from .common import Force, ModelName, Seed, Threads, refuse_to_replace, say
+from .common import Device, Force, ModelName, Seed, Threads, refuse_to_replace, say
 
 
 def demo(
@@ -21,6 +21,7 @@ def demo(
     frames: Annotated[int, Option(min=1, max=1000, help="The length of the sweep.")] = 24,
     model: ModelName = "default",
     seed: Seed = 0,
+    device: Device = "cpu",
     threads: Threads = None,
     force: Force = False,
 ) -> None:
@@ -35,7 +36,7 @@ def demo(
         names = (Path("usbone-demo" + (f"-{n}" if n > 1 else "")) for n in count(1))
         output = next(name for name in names if force or not name.exists())
     refuse_to_replace((output / name for name in ("timings.csv", "sweep.gif", "overlays")), force)
-    segmenter = Segmenter(model, threads)
+    segmenter = Segmenter(model, threads, device)
     scenes = list(sweep(frames, seed))
     segmenter(scenes[0].frame, scenes[0].spacing)  # The first frame also plans the filters.
     surfaces, times = [], []
@@ -48,7 +49,7 @@ def demo(
     with (
         whole_folder(output, last="timings.csv") as stage,
         write_table(
-            stage / "timings.csv", ("frame", "time_ms", "points", "f2", "error_mm")
+            stage / "timings.csv", ("frame", "points", "time_ms", "f2", "error_mm")
         ) as table,
     ):
         (stage / "overlays").mkdir()
@@ -59,15 +60,15 @@ def demo(
             scores.append((score["f2"], score["error_mm"]))
             pictures.append(overlay(scene.frame, surface.points, scene.points))
             pictures[-1].save(stage / "overlays" / f"{index:03}.png")
-            table.write(
-                f"{index},{times[index]:.3f},{len(surface.points)},{score['f2']:.3f},{score['error_mm']:.3f}\n"
-            )
+            figures = ",".join(f"{value:.3f}" for value in (times[index], *scores[-1]))
+            table.write(f"{index},{len(surface.points)},{figures}\n")
         pictures[0].save(
             stage / "sweep.gif", save_all=True, append_images=pictures[1:], duration=80, loop=0
         )
 
     f2, error_mm = np.ma.masked_invalid(scores).mean(axis=0).filled(np.nan)
     say(f"Segmented {frames} simulated 512 x 512 frames with the {segmenter.model.method} model.")
-    say(f"Median time: {np.median(times):.2f} ms a frame. Threads: {segmenter.threads}.")
+    where = f"{segmenter.threads} CPU threads" if device == "cpu" else device
+    say(f"Median time: {np.median(times):.2f} ms a frame, on {where}.")
     say(f"Against the simulator's truth: F@2 {f2:.3f}, surface error {error_mm:.2f} mm.")
     say(f"Overlays (truth in blue, result in orange) and timings are in {output}.")

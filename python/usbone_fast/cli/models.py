@@ -98,7 +98,9 @@ def info(
         str | None, Option("--model", "-m", metavar="MODEL", help="Describe this model in full.")
     ] = None,
 ) -> None:
-    """Show the version, the instruction set in use and the bundled models."""
+    """Show the version, the instruction set and GPU backend in use, and the bundled models."""
+    from ..gpu.backends import describe
+
     if model is not None:
         chosen = Model(model)
         description = chosen.description
@@ -109,6 +111,7 @@ def info(
     say(f"usbone_fast {_core.version()}")
     say(f"Instruction set: {_core.instruction_set()} (of {', '.join(_core.instruction_sets())})")
     say(f"Threads: {_core.available_cores()}")
+    say(f"GPU: {describe()}")
     say("Models:")
     for index, name in enumerate(Model.bundled_names()):
         say(f"  {name}{'' if index else ' (default)'}: {_describe(Model(name))}")

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from .common import (
+    Device,
     Force,
     ModelName,
     Spacing,
@@ -31,6 +32,7 @@ def segment(
     features: Annotated[
         bool, Option("--features", help="Draw the six features and the probability map.")
     ] = False,
+    device: Device = "cpu",
     threads: Threads = None,
     force: Force = False,
 ) -> None:
@@ -40,7 +42,9 @@ def segment(
     step = parse_spacing(spacing)
     if step is None:
         raise ValueError("images carry no scale: give --spacing, in mm per pixel")
-    batch = Batch(output, model, step, value_range, overlays=overlays, features=features)
+    batch = Batch(
+        output, model, step, value_range, overlays=overlays, features=features, device=device
+    )
     refuse_to_replace(batch.outputs(), force)
     totals = batch.run(find_sources(inputs, output), threads, sys.stderr.isatty(), complain)
     say(f"Found bone in {totals.with_bone} of {totals.frames} frames. Results are in {output}.")

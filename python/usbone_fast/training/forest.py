@@ -41,6 +41,7 @@ class ForestOptions(NamedTuple):
     border_px: int = 16
     band_px: int = 5
     channels: tuple[str, ...] = FEATURE_NAMES
+    local_trees: bool = False
     augment: bool = False
     min_ridge: float = 8.0
     min_contrast: float = 0.4
@@ -53,17 +54,19 @@ RECIPES = {
     "paper": ForestOptions(),
     "bundled": ForestOptions(
         pitch_mm=0.2,
-        scales=(0.35, 0.5),
-        train_scales=(0.35, 0.5),
+        scales=(0.4, 0.6),
+        train_scales=(0.4, 0.6),
         min_child=10,
         log_threshold=0.0,
         hard_negatives=0.5,
         positive_radius_px=4.0,
         border_px=0,
         band_px=8,
+        trees=8,
+        local_trees=True,
         augment=True,
-        peak_floor=0.12,
-        tracing=Tracing(no_bone_cost=0.55, switch_cost=3.0, step_cost=0.02, max_step=5),
+        peak_floor=0.09,
+        tracing=Tracing(no_bone_cost=0.55, switch_cost=2.0, step_cost=0.005, max_step=8),
     ),
 }
 
@@ -89,13 +92,17 @@ def _label_words(rows: NDArray[np.int8], thickness: int) -> NDArray[np.uint16]:
     return np.packbits(inside, axis=2, bitorder="little").view("<u2")[..., 0]
 
 
-def _draw_features(options: ForestOptions, random: np.random.Generator) -> NDArray[np.int64]:
+def _draw_features(job: Job, options: ForestOptions, tree: int) -> NDArray[np.int64]:
     ids = np.arange(_core.PATCH_FEATURES)
     pixels = len(FEATURE_NAMES) * _LABEL**2
     pairs = (len(ids) - pixels) // len(FEATURE_NAMES)
     channel = np.where(ids < pixels, ids // _LABEL**2, (ids - pixels) // pairs)
-    allowed = ids[np.isin(channel, channel_indices(options.channels))]
-    return draw(random, allowed, max(1, round(len(allowed) * options.feature_fraction)))
+    channels = channel_indices(options.channels)
+    if options.local_trees and tree % 2:
+        # The distances depend on the whole frame, and mislead where its layout is unusual.
+        channels = [i for i in channels if i < FEATURE_NAMES.index("border_to_border")] or channels
+    allowed = ids[np.isin(channel, channels)]
+    return draw(job.random(tree), allowed, max(1, round(len(allowed) * options.feature_fraction)))
 
 
 def _candidates(
@@ -117,19 +124,19 @@ def _candidates(
 
 
 def _scenes(scene: Scene, random: np.random.Generator) -> list[Scene]:
-    return [scene, scenes.varied(scenes.mirrored(scene), random), scenes.bone_free(scene, random)]
+    varied = [scenes.varied(view, random) for view in (scene, scenes.mirrored(scene))]
+    return [scene, *varied, scenes.bone_free(scene, random)]
 
 
 def _sample(job: Job, options: ForestOptions, trees: range) -> list[_Patches]:
     """Draw the patches of several trees in one pass over the frames, evenly from each."""
     capacity = options.positives + options.negatives
-    sets = [_Patches(_draw_features(options, job.random(tree)), capacity) for tree in trees]
+    sets = [_Patches(_draw_features(job, options, tree), capacity) for tree in trees]
     ids = [patches.feature_ids.tolist() for patches in sets]
-    per_frame = 3 if options.augment else 1
-    # The third scene of a frame is bone-free: it gives no positives and 30% of the negatives.
-    shares = np.array(
-        [[0, 0.5, 1, 1], *[[0, 0.35, 0.7, 1]] * 2] if options.augment else [[0, 1]] * 3
-    )
+    # How a frame's quotas are shared among its scenes, cumulatively. The last scene is bone-free.
+    positive, negative = [0, 0.3, 0.65, 1, 1], [0, 0.2, 0.45, 0.7, 1]
+    shares = np.array([positive, negative, negative] if options.augment else [[0, 1]] * 3)
+    per_frame = shares.shape[1] - 1
     hard = round(options.negatives * options.hard_negatives)
     totals = np.array([options.positives, options.negatives - hard, hard])
 
@@ -139,7 +146,7 @@ def _sample(job: Job, options: ForestOptions, trees: range) -> list[_Patches]:
         frame, scene = divmod(number, per_frame)
         ends = (frame + shares[:, scene : scene + 2]) / len(job.dataset) * totals[:, None]
         quotas = np.diff(ends.astype(int))[:, 0]
-        scale = options.train_scales[number % len(options.train_scales)]
+        scale = options.train_scales[(frame + scene) % len(options.train_scales)]
         *masks, contour = _candidates(view, scale, options)
         pools = [np.flatnonzero(mask) for mask in masks]
         padded = np.pad(np.floor(contour + 0.5), _LABEL // 2, constant_values=np.nan)
@@ -262,7 +269,7 @@ def check(options: ForestOptions) -> None:
 
 
 def train(job: Job, options: ForestOptions) -> Model:
-    feature_count = len(_draw_features(options, job.random(0)))
+    feature_count = len(_draw_features(job, options, 0))
     tree_bytes = 2 * feature_count * (options.positives + options.negatives)
     group = max(1, _SAMPLE_BYTES // tree_bytes)
     trees: list[_Tree] = []

@@ -15,14 +15,21 @@ def mirrored(scene: Scene) -> Scene:
 
 
 def varied(scene: Scene, random: np.random.Generator) -> Scene:
-    """The scene as if at another depth setting, with a little cut from its sides and bottom."""
-    rows, columns = scene.frame.shape[:2]
+    """The scene cropped, and as if at other settings. Often the bone is left just under the top."""
+    columns = scene.frame.shape[1]
     left, right = (random.uniform(0, 0.15, 2) * columns).astype(int)
-    bottom = rows - int(random.uniform(0, 0.2) * rows)
-    if not np.fmax.reduce(scene.contour) < bottom - 4 * _CLEARANCE_MM / scene.spacing[0]:
-        bottom = rows
+    top = 0
+    if not np.isnan(scene.contour).all() and random.random() < 0.5:
+        top = max(0, int(np.nanmin(scene.contour) - random.uniform(1.5, 7) / scene.spacing[0]))
+    if len(bone := np.flatnonzero(~np.isnan(scene.contour))) and random.random() < 0.3:
+        # The frame's edge cuts through the bone, on its narrower side.
+        cut = int(random.choice(bone))
+        left, right = (cut, right) if cut < columns / 2 else (left, columns - cut - 1)
     keep = slice(left, columns - right)
-    return _zoomed(Scene(scene.frame[:bottom, keep], scene.contour[keep], scene.spacing), random)
+    grey = _core.to_grey(scene.frame[top:, keep], None)
+    levels = 255 * np.linspace(0, 1, 256) ** np.exp(random.uniform(-0.4, 0.4))
+    frame = np.round(levels).astype(np.uint8)[grey]
+    return _zoomed(Scene(frame, scene.contour[keep] - top, scene.spacing), random)
 
 
 def _zoomed(scene: Scene, random: np.random.Generator) -> Scene:

@@ -29,7 +29,7 @@ class NetworkOptions(NamedTuple):
     precision: str = "int8"
     device: str = "auto"
     phase: PhaseParameters = PhaseParameters()
-    tracing: Tracing = Tracing(no_bone_cost=0.6, switch_cost=2.0, step_cost=0.01, max_step=8)
+    tracing: Tracing = Tracing(no_bone_cost=0.75, switch_cost=1.5, step_cost=0.01, max_step=8)
 
 
 #: Alsinan et al.'s network and protocol, as far as they are known.

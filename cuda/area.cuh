@@ -1,0 +1,74 @@
+#pragma once
+// Finding the echo area. The CPU and the GPU share these rules, and each scans in its own way.
+#include "maths.cuh"
+
+namespace usbone::detail {
+
+/// The grey levels by which compression disturbs a flat border.
+inline constexpr int kBorderTolerance = 3;
+
+struct Area {
+  int top = 0;
+  int left = 0;
+  int height = 0;
+  int width = 0;
+};
+
+/// How many rows at the bottom are padding. Dark rows may instead be a bone's shadow, which the
+/// classifiers need: echoes fade into a shadow or end with a bright reflector, whereas padding
+/// cuts straight through the tissue.
+template <class Image, class Scanner>
+USBONE_SHARED int padding_below(Image image, double row_mm, const Scanner& scan) {
+  constexpr int kDark = 32;  // A brighter border cannot be a shadow.
+  const int blank =
+      scan.blank_rows({image[image.rows - 1], image.rows, image.columns, -image.stride});
+  const int level = image[image.rows - 1][0];
+  const int live = image.rows - blank;
+  if (blank == 0 || live == 0 || level > kDark) return blank;
+
+  if (scan.count_live(image[live - 1], image.columns, level) <= image.columns / 8) return 0;
+  const int last = clamp(static_cast<int>(2 / row_mm), 1, live);  // The last 2 mm.
+  const double end = scan.sum(image.crop(live - last, 0, last, image.columns)) / last;
+  const double all = scan.sum(image.crop(0, 0, live, image.columns)) / live;
+  return end > 1.5 * all ? 0 : blank;
+}
+
+/// What is left of a frame once blank borders of any one colour are cut off; empty if nothing is.
+///
+/// A Scanner has `blank_rows(image)` and `blank_columns(image, from_right)`, which count the lines
+/// that match the corner where they start; `count_live(pixels, count, level)`, which counts the
+/// pixels that do not match `level`; and `sum(image)`.
+template <class Image, class Scanner>
+USBONE_SHARED Area find_area(Image frame, double row_mm, const Scanner& scan) {
+  constexpr int kMaxNesting = 3;  // Such as black padding within a white margin.
+  Area area{0, 0, frame.rows, frame.columns};
+  const auto inside = [&] { return frame.crop(area.top, area.left, area.height, area.width); };
+  for (int pass = 0; pass < kMaxNesting; ++pass) {
+    const int before = area.height + area.width;
+    const int top = scan.blank_rows(inside());
+    area.top += top;
+    area.height -= top;
+    if (area.height == 0) return {};
+    const int left = scan.blank_columns(inside(), false);
+    area.left += left;
+    area.width -= left;
+    if (area.width > 0) area.width -= scan.blank_columns(inside(), true);
+    if (area.width == 0) return {};
+    area.height -= padding_below(inside(), row_mm, scan);
+    if (area.height == 0) return {};
+    if (area.height + area.width == before) break;
+  }
+  return area;
+}
+
+/// Whether an area is too small to show an echo with tissue above it and shadow below.
+USBONE_SHARED constexpr bool too_small(Area area, double row_mm, double column_mm) {
+  return min(area.height * row_mm, area.width * column_mm) < 4 || min(area.height, area.width) < 16;
+}
+
+/// How many grid pixels span `size` frame pixels.
+USBONE_SHARED constexpr int grid_size(int size, double step_mm, double pitch_mm) {
+  return nearest(size * step_mm / pitch_mm);
+}
+
+}  // namespace usbone::detail

@@ -1,0 +1,1 @@
+"""Running plans on an NVIDIA GPU. Nothing here is imported until a GPU is asked for."""

@@ -1,0 +1,51 @@
+// Linked once with the CUDA runtime, for a real GPU, and once with the CPU twin of it.
+#include <doctest/doctest.h>
+
+#include <usbone/gpu_plan.hpp>
+#include <usbone/segmenter.hpp>
+
+#include "phantom.hpp"
+
+using namespace usbone;
+
+TEST_CASE("every model gives the CPU's points, also after the frame's size changes") {
+  for (const std::string& name : Model::bundled_names()) {
+    CAPTURE(name);
+    const Model model = Model::bundled(name);
+    gpu::Segmenter segmenter(model);
+    for (const Phantom& phantom : {Phantom(300, 251), Phantom(211, 230)}) {
+      const auto pixels = gpu::allocate(phantom.pixels.size(), false, 0);
+      gpu::copy(pixels.get(), phantom.pixels.data(), phantom.pixels.size(), nullptr, 0);
+      const auto* on_device = static_cast<const std::uint8_t*>(pixels.get());
+      segmenter.enqueue(ImageView<const std::uint8_t>{on_device, phantom.rows, phantom.columns},
+                        {0.1, 0.1});
+      const Surface& found = segmenter.result();
+
+      Segmenter cpu(model);
+      const Surface& expected = cpu(phantom.view(), {0.1, 0.1});
+      const auto matched = std::ranges::count_if(found.points, [&](Point point) {
+        return std::ranges::any_of(expected.points, [&](Point other) {
+          return std::hypot(point.row - other.row, point.column - other.column) < 1;
+        });
+      });
+      CHECK(matched > 40);
+      CHECK(matched >=
+            0.97 * static_cast<double>(std::max(found.points.size(), expected.points.size())));
+      CHECK(found.segment_starts.size() == expected.segment_starts.size());
+      CHECK(found.probability.rows == expected.probability.rows);
+    }
+  }
+}
+
+TEST_CASE("failures are named and leave the GPU usable") {
+  CHECK_THROWS_WITH(gpu::allocate(std::size_t{1} << 42, false, 0),
+                    doctest::Contains("no memory left"));
+  CHECK_THROWS_WITH(gpu::Segmenter(Model::bundled(), 99),
+                    doctest::Contains("no GPU with that number"));
+  gpu::Segmenter segmenter(Model::bundled());
+  CHECK_THROWS_AS(segmenter.result(), std::logic_error);
+  const auto memory = gpu::allocate(4096, false, 0);
+  FrameView frame = ImageView<const float>{static_cast<const float*>(memory.get()), 16, 16};
+  frame.row_stride += 1;
+  CHECK_THROWS_WITH(segmenter.enqueue(frame, {0.1, 0.1}), doctest::Contains("aligned"));
+}
