@@ -14,23 +14,28 @@ struct Area {
   int width = 0;
 };
 
-/// How many rows at the bottom are padding. Dark rows may instead be a bone's shadow, which the
+/// Whether the dark below an image is padding. It may instead be a bone's shadow, which the
 /// classifiers need: echoes fade into a shadow or end with a bright reflector, whereas padding
 /// cuts straight through the tissue.
 template <class Image, class Scanner>
-USBONE_SHARED int padding_below(Image image, double row_mm, const Scanner& scan) {
+USBONE_SHARED bool ends_abruptly(Image image, int level, double row_mm, const Scanner& scan) {
   constexpr int kDark = 32;  // A brighter border cannot be a shadow.
+  if (level > kDark) return true;
+  if (scan.count_live(image[image.rows - 1], image.columns, level) <= image.columns / 8)
+    return false;
+  const int last = clamp(static_cast<int>(2 / row_mm), 1, image.rows);  // The last 2 mm.
+  const double end = scan.sum(image.crop(image.rows - last, 0, last, image.columns)) / last;
+  return end <= 1.5 * scan.sum(image) / image.rows;
+}
+
+/// How many rows at the bottom are padding.
+template <class Image, class Scanner>
+USBONE_SHARED int padding_below(Image image, double row_mm, const Scanner& scan) {
   const int blank =
       scan.blank_rows({image[image.rows - 1], image.rows, image.columns, -image.stride});
-  const int level = image[image.rows - 1][0];
-  const int live = image.rows - blank;
-  if (blank == 0 || live == 0 || level > kDark) return blank;
-
-  if (scan.count_live(image[live - 1], image.columns, level) <= image.columns / 8) return 0;
-  const int last = clamp(static_cast<int>(2 / row_mm), 1, live);  // The last 2 mm.
-  const double end = scan.sum(image.crop(live - last, 0, last, image.columns)) / last;
-  const double all = scan.sum(image.crop(0, 0, live, image.columns)) / live;
-  return end > 1.5 * all ? 0 : blank;
+  if (blank == 0 || blank == image.rows) return blank;
+  const Image above = image.crop(0, 0, image.rows - blank, image.columns);
+  return ends_abruptly(above, image[image.rows - 1][0], row_mm, scan) ? blank : 0;
 }
 
 /// What is left of a frame once blank borders of any one colour are cut off; empty if nothing is.

@@ -12,7 +12,7 @@ struct Begin : Kernel<kWarp> {
 
   USBONE_DEVICE void run(Frame frame) const {
     const bool busy = place().frame < call.frames;
-    if (lane() == 0) frame.state() = {{}, busy ? rows : 0, busy ? columns : 0, {}};
+    if (lane() == 0) frame.state() = {{}, {}, busy ? rows : 0, busy ? columns : 0, {}};
     if (place().frame != 0) return;
     if (lane() == 0) frame.header().call = call;
     if (shuffle(frame.header().tensor_cores, 0) == kUnchecked) check_tensor_cores(frame.header());
@@ -97,7 +97,7 @@ struct Grey : Kernel<> {
   }
 };
 
-/// Scans for `find_area` with a whole block, every thread of which gets the same answers.
+/// Scans for `find_field` with a whole block, every thread of which gets the same answers.
 struct BlockScanner {
   using Levels = View<unsigned char>;
   int* cell;  // In shared memory.
@@ -111,6 +111,13 @@ struct BlockScanner {
     const int result = *cell;
     sync_block();
     return result;
+  }
+
+  template <class Body>
+  USBONE_DEVICE void each(int count, Body body) const {
+    sync_block();
+    block_for(count, body);
+    sync_block();
   }
 
   static USBONE_DEVICE bool live(int pixel, int level) {
@@ -163,27 +170,29 @@ struct BlockScanner {
 };
 
 /// Finds the echo area and sizes the grid, which stays empty if it would not fit.
-struct EchoArea : Kernel<512> {
+struct EchoArea : Kernel<> {
   Image<unsigned char> grey;
   double row_mm, column_mm, pitch_mm, max_span_mm;
   int most_rows, most_columns;
 
   USBONE_DEVICE void run(Frame frame) const {
     USBONE_BLOCK_LOCAL int cell;
+    auto& notes = *reinterpret_cast<FinderNotes*>(block_memory());
     if (frame.idle()) return;
     const View<unsigned char> whole{reinterpret_cast<unsigned char*>(frame.own + grey.offset),
                                     grey.extent.fixed_rows, grey.extent.fixed_columns, grey.stride};
-    const Area area = find_area(whole, row_mm, BlockScanner{&cell});
+    const Field field =
+        find_field(whole, frame.header().call.pin, row_mm, column_mm, BlockScanner{&cell}, notes);
     if (place().thread != 0) return;
     State& state = frame.state();
-    state.area = area;
-    if (too_small(area, row_mm, column_mm)) return;
-    if (max(area.height * row_mm, area.width * column_mm) > max_span_mm) return;
-    const int rows = grid_size(area.height, row_mm, pitch_mm);
-    const int columns = grid_size(area.width, column_mm, pitch_mm);
-    if (rows > most_rows || columns > most_columns) return;
-    state.rows = rows;
-    state.columns = columns;
+    state.field = field;
+    if (too_small(field.area, row_mm, column_mm)) return;
+    if (max(field.area.height * row_mm, field.area.width * column_mm) > max_span_mm) return;
+    state.upright = upright_size(field.area, row_mm, column_mm, pitch_mm);
+    if (state.upright.rows > most_rows || state.upright.columns > most_columns) return;
+    const GridSize size = scanline_size(field, state.upright, pitch_mm);
+    state.rows = size.rows;
+    state.columns = size.columns;
   }
 };
 
@@ -205,17 +214,66 @@ USBONE_DEVICE float resampled(View<T> from, View<float> to, int y, int x) {
   return sum;
 }
 
-/// The echo area on the grid.
+/// The echo area in square pixels: on the grid if the field is linear, and else on `upright`.
 struct ToGrid : Kernel<> {
   Image<unsigned char> grey;
   Image<> to;
+  Image<> upright;
 
   USBONE_DEVICE void run(Frame frame) const {
-    const Area area = frame.state().area;
+    const State& state = frame.state();
+    if (state.rows == 0) return;
+    const Area area = state.field.area;
     const View<unsigned char> from = frame(grey).crop(area.top, area.left, area.height, area.width);
-    const View<float> out = frame(to);
+    const View<float> out = frame(state.field.is_fan() ? upright : to)
+                                .crop(0, 0, state.upright.rows, state.upright.columns);
     for_pixels(out.rows, out.columns,
                [&](int y, int x) { out[y][x] = resampled(from, out, y, x); });
+  }
+};
+
+/// For a fan: samples its rays from `upright` or, with `clear`, zeroes them outside its area.
+struct AlongRays : Kernel<> {
+  Image<> upright;
+  Image<> to;
+  bool clear;
+
+  USBONE_DEVICE void run(Frame frame) const {
+    const State& state = frame.state();
+    const Field field = state.field;
+    if (state.rows == 0 || !field.is_fan()) return;
+    const View<float> in = frame(upright).crop(0, 0, state.upright.rows, state.upright.columns);
+    const View<float> out = frame(to);
+    const AxisMap down(field.area.top, field.area.height, in.rows);
+    const AxisMap across(field.area.left, field.area.width, in.columns);
+    for_pixels(out.rows, out.columns, [&](int y, int x) {
+      const Position at = field.along(field.direction(field.angle(x, out.columns)),
+                                      field.radius(static_cast<float>(y), out.rows));
+      if (!clear) {
+        out[y][x] = interpolated(
+            in, folded(at.row * down.scale + down.offset, static_cast<float>(in.rows - 1)),
+            folded(at.column * across.scale + across.offset, static_cast<float>(in.columns - 1)));
+      } else if (!field.contains(at)) {
+        out[y][x] = 0;
+      }
+    });
+  }
+};
+
+/// A probability on a fan's grid, as the pixels of its area.
+struct FanToFrame : Kernel<> {
+  Field field;
+  Image<> from;
+  Image<> to;
+
+  USBONE_DEVICE void run(Frame frame) const {
+    const View<float> in = frame(from);
+    const View<float> out = frame(to);
+    for_pixels(out.rows, out.columns, [&](int y, int x) {
+      const int row = field.area.top + y;
+      const int column = field.area.left + x;
+      out[y][x] = fan_probability(field, in, field.grid_row(row, column, in.rows), row, column);
+    });
   }
 };
 

@@ -10,6 +10,7 @@
 // clang-format off
 #define USBONE_FOR_EACH_KERNEL(X)                                                             \
   X(Begin) X(Import) X(Extremes) X(Grey) X(EchoArea) X(ToGrid) X(Resample)                    \
+  X(AlongRays) X(FanToFrame)                                                                  \
   X(Filter) X(Shadow) X(RidgeWeights) X(CallerWeights) X(Distances) X(JoinDistances)          \
   X(Normalise) X(Scale)                                                                       \
   X(Gate) X(Channels) X(Vote) X(Count) X(Cascade) X(Reflection) X(ShadowedReflection)         \

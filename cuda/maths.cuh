@@ -6,7 +6,7 @@
 #elif defined(__CUDACC__)
 #define USBONE_SHARED __host__ __device__ __forceinline__
 #else
-#define USBONE_SHARED [[gnu::always_inline]] inline
+#define USBONE_SHARED inline __attribute__((always_inline))
 #endif
 
 #ifdef __CUDA_ARCH__

@@ -2,8 +2,8 @@
 // How kernels find their data. A plan's one allocation, the arena, starts with a Header and the
 // constants; then each frame of a batch has a State and its working memory. Launches are fixed,
 // so they cover the largest grid, and each kernel reads the actual size from the State.
-#include "area.cuh"
 #include "device.cuh"
+#include "finder.cuh"
 
 namespace usbone::detail::device {
 
@@ -26,6 +26,7 @@ struct Call {
   int has_range;
   float black;
   float gain;
+  Pin pin;
 };
 
 enum TensorCores { kUnchecked, kSound, kFaulty };
@@ -56,8 +57,9 @@ enum Peak {
 };
 
 struct State {
-  Area area;
-  int rows;  ///< Of the grid. With 0, kernels have nothing to do.
+  Field field;
+  GridSize upright;  ///< The area at the grid's pitch.
+  int rows;          ///< Of the grid. With 0, kernels have nothing to do.
   int columns;
   int peaks[kPeakCount];  ///< As `ordered` floats, which start at 0.
 };
@@ -65,7 +67,7 @@ struct State {
 /// The start of a segmenter's result. Then come, for each column of the largest grid, a point
 /// (row, column), a confidence and a segment's start; and then the probability.
 struct Summary {
-  Area area;
+  Field field;
   int rows;
   int columns;
   int points;

@@ -129,14 +129,15 @@ struct Refine : Kernel<> {
       if (rows[x] < 0) continue;
       const int point = before & 0xFFFF;
       const double row = ridge_centre(in, rows[x], x, reach);
-      points[2 * point] = frame_position(row, in.rows, state.area.top, state.area.height);
-      points[2 * point + 1] = frame_position(x, in.columns, state.area.left, state.area.width);
+      const Position at = state.field.in_frame(row, x, in.rows, in.columns);
+      points[2 * point] = at.row;
+      points[2 * point + 1] = at.column;
       confidence[point] = in[rows[x]][x];
       if (count(x) > 1) starts[before >> 16] = point;
     }
     if (place().thread + 1 < kThreads) return;
     const Call& call = frame.header().call;
-    *summary = {state.area,
+    *summary = {state.field,
                 in.rows,
                 in.columns,
                 before & 0xFFFF,

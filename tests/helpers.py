@@ -1,3 +1,4 @@
+import csv
 import os
 import subprocess
 import sys
@@ -42,6 +43,19 @@ def scene(seed, **options):
 
 def small_scene(seed):
     return scene(seed, shape=(192, 176), spacing=0.2)
+
+
+#: In frames of 340 x 440 pixels of 0.2 mm.
+FANS = {
+    "curvilinear": ub.FanField((-170.0, 220.0), (40.0, 98.0), (-26.0, 26.0)),
+    "sector": ub.FanField((4.0, 215.0), (1.0, 64.0), (-40.0, 40.0)),
+    "steered": ub.FanField((-70.0, 170.0), (18.0, 78.0), (-22.0, 38.0)),
+    "cut off": ub.FanField((-25.0, 220.0), (10.0, 70.0), (-55.0, 55.0)),
+}
+
+
+def fan_scene(name, seed=0):
+    return scene(seed, shape=(340, 440), spacing=0.2, fan=FANS[name])
 
 
 def speckle(shape, seed=0):
@@ -123,6 +137,17 @@ def write_dataset(folder, seeds):
         lines.append(f"images/{seed}.png,labels/{seed}.png,s{seed % 4},0.2")
     (folder / "manifest.csv").write_text("\n".join(lines) + "\n")
     return folder / "manifest.csv"
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def files(folder):
+    return {
+        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
+    }
 
 
 def python(*arguments, cwd=None, **environment):

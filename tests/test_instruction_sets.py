@@ -19,7 +19,7 @@ np.savez("points.npz", *[ub.Segmenter(m)(f, 0.1).points for m in sys.argv[2:] fo
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_kernels_and_segmenter_pass_their_tests(name):
-    targets = ("tests/kernels", "tests/test_segmenter.py")
+    targets = ("tests/kernels", "tests/test_segmenter.py", "tests/test_geometry.py")
     result = python(
         "-m", "pytest", "-q", "-p", "no:cacheprovider", *targets, cwd=ROOT, USBONE_ISA=name
     )

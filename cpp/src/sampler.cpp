@@ -47,9 +47,9 @@ FrameSampler::FrameSampler(double pitch_mm, const FeatureParameters& parameters)
 FrameSampler::~FrameSampler() = default;
 
 const Grid& FrameSampler::load(const FrameView& frame, Spacing spacing,
-                               std::optional<ValueRange> range) {
+                               std::optional<ValueRange> range, const Geometry& geometry) {
   impl_->extracted = nullptr;
-  return impl_->scanlines.load(frame, spacing, range, impl_->pool);
+  return impl_->scanlines.load(frame, spacing, range, geometry, impl_->pool);
 }
 
 ImageView<const float> FrameSampler::image() const { return impl_->image(); }

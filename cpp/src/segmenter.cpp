@@ -34,7 +34,7 @@ Segmenter& Segmenter::operator=(Segmenter&&) noexcept = default;
 Segmenter::~Segmenter() = default;
 
 const Surface& Segmenter::operator()(const FrameView& frame, Spacing spacing,
-                                     std::optional<ValueRange> range) {
+                                     std::optional<ValueRange> range, const Geometry& geometry) {
   Impl& self = *impl_;
   Surface& surface = self.surface;
   surface.points.clear();
@@ -42,7 +42,9 @@ const Surface& Segmenter::operator()(const FrameView& frame, Spacing spacing,
   surface.grid = {};
   surface.probability = {};
 
-  const Grid& grid = self.scanlines.load(frame, spacing, range, self.pool);
+  const Grid& grid = self.scanlines.load(frame, spacing, range, geometry, self.pool);
+  surface.grid = grid;
+  surface.grid.rows = surface.grid.columns = 0;  // Until there is a probability on it.
   if (grid.rows == 0) return surface;
   const Out probability = self.probability.reshape(grid.rows, grid.columns);
   const float factor = self.classifier->classify(self.scanlines.image(), probability, self.pool);
@@ -53,6 +55,8 @@ const Surface& Segmenter::operator()(const FrameView& frame, Spacing spacing,
     });
   }
 
+  const Field field = field_of(grid);
+  if (field.is_fan()) clear_outside(field, probability);
   surface.grid = grid;
   surface.probability = probability;
   std::int32_t* path = self.path.reserve(grid.columns);
@@ -62,7 +66,7 @@ const Surface& Segmenter::operator()(const FrameView& frame, Spacing spacing,
   } else {
     self.tracer.trace(probability, model.tracing, path);
   }
-  refine(path, model.refine_rows, model.tracing.max_step, surface);
+  refine(field, path, model.refine_rows, model.tracing.max_step, surface);
   return surface;
 }
 

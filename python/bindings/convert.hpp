@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <climits>
 #include <optional>
 #include <usbone/kernels.hpp>
@@ -21,6 +22,7 @@ using Pair = std::array<double, 2>;
 
 void bind_segmenter(py::module_& module);
 void bind_kernels(py::module_& module);
+void bind_crc(py::module_& module);
 void bind_gpu(py::module_& module);
 void bind_training(py::module_& module);
 
@@ -87,13 +89,6 @@ inline std::optional<ValueRange> value_range(std::optional<Pair> pair) {
   return ValueRange{(*pair)[0], (*pair)[1]};
 }
 
-/// A Grid as (top, left, height, width, rows, columns).
-using GridTuple = std::array<int, 6>;
-
-inline GridTuple to_tuple(const Grid& grid) {
-  return {grid.top, grid.left, grid.height, grid.width, grid.rows, grid.columns};
-}
-
 // The fields of each struct of parameters, in order.
 using FeatureTuple = std::array<double, 8>;
 using SymmetryTuple = std::tuple<int, int, double, double, double, double, int>;
@@ -103,6 +98,34 @@ using TraceTuple = std::tuple<double, double, double, int>;
 template <class Struct, class Tuple>
 Struct from_tuple(const Tuple& values) {
   return std::apply([](auto... fields) { return Struct{fields...}; }, values);
+}
+
+using FanTuple = std::array<float, 6>;
+/// A Grid as (top, left, height, width, rows, columns, fan, spacing).
+using GridTuple = std::tuple<int, int, int, int, int, int, FanTuple, Pair>;
+/// A Geometry as (kind, top, left, height, width, fan).
+using GeometryTuple = std::tuple<int, int, int, int, int, FanTuple>;
+
+inline GridTuple to_tuple(const Grid& grid) {
+  return {grid.top,
+          grid.left,
+          grid.height,
+          grid.width,
+          grid.rows,
+          grid.columns,
+          std::bit_cast<FanTuple>(grid.fan),
+          {grid.spacing.row_mm, grid.spacing.column_mm}};
+}
+
+inline Grid to_grid(const GridTuple& fields) {
+  const auto& [top, left, height, width, rows, columns, fan, step] = fields;
+  return {top, left, height, width, rows, columns, from_tuple<Fan>(fan), spacing(step)};
+}
+
+inline Geometry to_geometry(const std::optional<GeometryTuple>& fields) {
+  if (!fields) return {};
+  const auto& [kind, top, left, height, width, fan] = *fields;
+  return {static_cast<Geometry::Kind>(kind), top, left, height, width, from_tuple<Fan>(fan)};
 }
 
 /// Calls `work` without the interpreter lock.

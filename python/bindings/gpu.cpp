@@ -48,7 +48,7 @@ void bind_plans(py::module_& module) {
                   })
       .def_static("probability_in_frame",
                   [](int rows, int columns, const GridTuple& grid) {
-                    return Plan::probability_in_frame(from_tuple<Grid>(grid), rows, columns);
+                    return Plan::probability_in_frame(to_grid(grid), rows, columns);
                   })
       .def_static("preprocess",
                   [](int rows, int columns, Pair step, const FeatureTuple& fields) {
@@ -100,10 +100,11 @@ void bind_plans(py::module_& module) {
            })
       .def("begin",
            [](const Plan& plan, const InputTuple& first, const InputTuple& second, int frames,
-              std::optional<Pair> range, std::intptr_t result) {
+              std::optional<Pair> range, const std::optional<GeometryTuple>& geometry,
+              std::intptr_t result) {
              Launch launch;
-             plan.begin(input(first), input(second), frames, value_range(range), pointer(result),
-                        launch);
+             plan.begin(input(first), input(second), frames, value_range(range),
+                        to_geometry(geometry), pointer(result), launch);
              return launch;
            })
       .def("counts", [](const Plan& plan, const Array<float>& words) {

@@ -15,6 +15,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("available_cores", &available_cores);
   python::bind_segmenter(module);
   python::bind_kernels(module);
+  python::bind_crc(module);
   python::bind_gpu(module);
   python::bind_training(module);
 }

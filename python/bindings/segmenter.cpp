@@ -8,10 +8,10 @@ namespace usbone::python {
 namespace {
 
 py::tuple segment(Segmenter& segmenter, const py::array& frame, Pair step,
-                  std::optional<Pair> range) {
+                  std::optional<Pair> range, const std::optional<GeometryTuple>& geometry) {
   const FrameView pixels = frame_view(frame);
-  const Surface& surface =
-      *unlocked([&] { return &segmenter(pixels, spacing(step), value_range(range)); });
+  const Surface& surface = *unlocked(
+      [&] { return &segmenter(pixels, spacing(step), value_range(range), to_geometry(geometry)); });
   const int count = static_cast<int>(surface.points.size());
   Array<float> points({count, 2});
   Array<float> confidence(count);
@@ -31,7 +31,7 @@ Array<float> to_frame(const Array<float>& probability, const GridTuple& grid, in
   Array<float> out({rows, columns});
   const auto from = view(probability);
   const auto to = out_view(out);
-  const Grid placed = from_tuple<Grid>(grid);
+  const Grid placed = to_grid(grid);
   unlocked([&] { probability_in_frame(from, placed, to); });
   return out;
 }

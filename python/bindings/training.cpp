@@ -16,9 +16,12 @@ Array<std::uint8_t> to_grey(const py::array& frame, std::optional<Pair> range) {
   return result;
 }
 
-GridTuple load(FrameSampler& sampler, const py::array& frame, Pair step) {
+GridTuple load(FrameSampler& sampler, const py::array& frame, Pair step,
+               const std::optional<GeometryTuple>& geometry) {
   const FrameView pixels = frame_view(frame);
-  return unlocked([&] { return to_tuple(sampler.load(pixels, spacing(step), std::nullopt)); });
+  return unlocked([&] {
+    return to_tuple(sampler.load(pixels, spacing(step), std::nullopt, to_geometry(geometry)));
+  });
 }
 
 Array<float> features(FrameSampler& sampler) {
@@ -86,7 +89,7 @@ void bind_training(py::module_& module) {
       .def(py::init([](double pitch_mm, const FeatureTuple& parameters) {
         return std::make_unique<FrameSampler>(pitch_mm, from_tuple<FeatureParameters>(parameters));
       }))
-      .def("load", &load)
+      .def("load", &load, py::arg("frame"), py::arg("spacing"), py::arg("geometry") = py::none())
       .def("image", [](const FrameSampler& sampler) { return copy(sampler.image()); })
       .def("features", &features)
       .def("survivors", &survivors)

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core, kernels
 from ._core import ModelError
+from .geometry import FanField, LinearField, Region
 from .model import Model
 from .segmenter import Segmenter
 from .surface import Surface
 
 if TYPE_CHECKING:
+    from . import io
     from .crossvalidation import cross_validate
     from .datasets import ControlPoints, Dataset
     from .evaluation import compare, evaluate
@@ -26,13 +28,17 @@ __version__ = _core.version()
 __all__ = [
     "ControlPoints",
     "Dataset",
+    "FanField",
+    "LinearField",
     "Model",
     "ModelError",
+    "Region",
     "Segmenter",
     "Surface",
     "compare",
     "cross_validate",
     "evaluate",
+    "io",
     "kernels",
     "simulate",
     "train",
@@ -51,6 +57,8 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "io":
+        return import_module(".io", __name__)
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f".{_LAZY[name]}", __name__), name)

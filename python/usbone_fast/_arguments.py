@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,15 @@ Floats: TypeAlias = NDArray[np.float32]
 Frame: TypeAlias = NDArray[Any]
 Pair: TypeAlias = tuple[float, float]
 SpacingLike: TypeAlias = float | Sequence[float] | NDArray[Any]
+
+
+class Settings(NamedTuple):
+    """What the extension must know of a frame, in the order in which it takes them."""
+
+    spacing: Pair
+    value_range: Pair | None
+    geometry: tuple[Any, ...] | None
+
 
 _NATIVE_TYPES = frozenset(np.dtype(code) for code in "BHhfd")
 

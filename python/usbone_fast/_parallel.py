@@ -1,8 +1,11 @@
 """Sharing work, and the extension's single-user objects, between Python threads."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from typing import Generic, TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,6 +31,21 @@ class Shelf(Generic[T]):
         self._idle.append(item)
 
 
+def _submitted(
+    submit: Callable[..., "Future[R]"], function: Callable[[T], R], items: Iterable[T]
+) -> Iterator["Future[R]"]:
+    """If `items` fails, that takes its turn after the results before it."""
+    from concurrent.futures import Future
+
+    try:
+        for item in items:
+            yield submit(function, item)
+    except Exception as error:
+        failed: Future[R] = Future()
+        failed.set_exception(error)
+        yield failed
+
+
 def ordered_map(
     function: Callable[[T], R],
     items: Iterable[T],
@@ -41,13 +59,13 @@ def ordered_map(
     if threads == 1:
         yield from map(function, items)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor
 
     executor = ThreadPoolExecutor(threads)
     pending: deque[Future[R]] = deque()
     try:
-        for item in items:
-            pending.append(executor.submit(function, item))
+        for future in _submitted(executor.submit, function, items):
+            pending.append(future)
             if len(pending) >= 3 * threads:
                 yield pending.popleft().result()
         while pending:

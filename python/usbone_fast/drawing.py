@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 
 from . import _core
 from ._arguments import Frame, Pair, as_frame
+from .geometry import FanField, Grid, as_geometry
 from .model import Model
 from .parameters import FEATURE_NAMES, FeatureParameters
 from .surface import Surface
@@ -19,14 +20,56 @@ _TITLES = ("Intensity", "LoG", "Shadow", "Depth", "Border-to-border", "Centralit
 _PANEL_PX = 320
 
 
+def _field_mask(shape: tuple[int, ...], grid: Grid) -> NDArray[np.bool_]:
+    inside = np.zeros(shape, np.bool_)
+    area = np.s_[grid.top : grid.top + grid.height, grid.left : grid.left + grid.width]
+    inside[area] = True
+    if isinstance(grid.geometry, FanField):
+        row, column, inner, outer, first, last = grid.fan
+        angles = np.linspace(first, last, 64)
+        radii, angles = (
+            np.repeat((inner, outer), len(angles)),
+            np.concatenate([angles, angles[::-1]]),
+        )
+        x, y = (
+            column + radii * np.sin(angles) / grid.spacing[1],
+            row + radii * np.cos(angles) / grid.spacing[0],
+        )
+        fan = Image.new("L", (shape[1], shape[0]))
+        ImageDraw.Draw(fan).polygon(np.column_stack([x, y]).ravel().tolist(), fill=1)
+        inside &= np.asarray(fan).view(np.bool_)
+    return inside
+
+
+def mask(surface: Surface) -> NDArray[np.uint8]:
+    """(H, W): 1 within half a millimetre above and below the surface, as in a label, else 0."""
+    pixels = np.zeros(surface.shape, np.uint8)
+    reach = max(0, round(0.5 / surface.grid.spacing[0])) if len(surface.points) else 0
+    for segment in surface.segments:
+        rows, columns = segment[np.argsort(segment[:, 1])].T
+        x = np.arange(round(columns[0]), round(columns[-1]) + 1)
+        y = (
+            np.round(np.interp(x, columns, rows)).astype(int)
+            + np.arange(-reach, reach + 1)[:, None]
+        )
+        pixels[y.clip(0, len(pixels) - 1), x] = 1
+    return pixels
+
+
 def overlay(
     frame: Frame,
     points: NDArray[Any],
     truth: NDArray[Any] | None = None,
     value_range: Pair | None = None,
+    grid: Grid | None = None,
 ) -> Image.Image:
-    """The frame, with `points` (row, column) in orange over the `truth` in blue."""
+    """The frame, with `points` (row, column) in orange over the `truth` in blue.
+
+    With a `grid`, what lies outside its field is blacked out, since text there may name a patient.
+    """
     pixels = np.minimum(_core.to_grey(as_frame(frame), value_range), _TRUTH - 1)
+    if grid is not None:
+        pixels *= _field_mask(pixels.shape, grid)
     reach = max(1, min(pixels.shape) // 400)
     for marks, colour, radius in ((truth, _TRUTH, reach + 1), (points, _FOUND, reach)):
         if marks is not None:
@@ -41,15 +84,15 @@ def overlay(
 
 
 def feature_sheet(
-    frame: Frame, spacing: Pair, value_range: Pair | None, model: Model, surface: Surface
+    frame: Frame, value_range: Pair | None, model: Model, surface: Surface
 ) -> Image.Image:
     """The frame, its six features on the model's grid, and the probability map, side by side."""
     description = model.description
     parameters = FeatureParameters(**description["parameters"].get("features", {}))
     sampler = _core.FrameSampler(description["pitch_mm"], parameters)
     grey = _core.to_grey(as_frame(frame), value_range)
-    *_, rows, _ = sampler.load(grey, spacing)
-    image = sampler.image() if rows else grey.astype(np.float32)
+    rows = Grid.of(sampler.load(grey, surface.grid.spacing, as_geometry(surface.geometry))).rows
+    image = sampler.image() if rows else np.zeros(grey.shape, np.float32)
     blank = np.zeros(image.shape, np.float32)
     features = list(sampler.features()) if rows else [blank] * len(FEATURE_NAMES)
     panels = {"B-mode": image / 255} | dict(zip(_TITLES, features, strict=True))

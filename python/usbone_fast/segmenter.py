@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arguments import (
-    Pair,
+    Settings,
     SpacingLike,
     as_device,
     as_frame,
@@ -20,6 +20,7 @@ from ._arguments import (
     on_gpu,
 )
 from ._parallel import Shelf, ordered_map
+from .geometry import Geometry, as_geometry
 from .model import Model, ModelLike
 from .surface import Surface
 
@@ -27,19 +28,17 @@ if TYPE_CHECKING:
     from .gpu.segmenter import GpuSegmenter
 
 
-def _segment(
-    engines: Shelf[_core.Segmenter], spacing: Pair, value_range: Pair | None, frame: ArrayLike
-) -> Surface:
+def _segment(engines: Shelf[_core.Segmenter], settings: Settings, frame: ArrayLike) -> Surface:
     pixels = as_frame(frame)
     engine = engines.take()
     try:
-        return Surface(pixels.shape[:2], *engine.segment(pixels, spacing, value_range))
+        return Surface(pixels.shape[:2], *engine.segment(pixels, *settings))
     finally:
         engines.put_back(engine)
 
 
 class Segmenter:
-    """Finds the bone surface in B-mode frames from a linear probe.
+    """Finds the bone surface in B-mode frames.
 
     A segmenter may be shared between threads, pickled, and used after `fork`.
 
@@ -85,6 +84,7 @@ class Segmenter:
         frame: ArrayLike,
         spacing: SpacingLike | None = None,
         *,
+        geometry: Geometry | None = None,
         value_range: Sequence[float] | None = None,
     ) -> Surface:
         """Segment one frame, on all of the segmenter's threads.
@@ -95,58 +95,60 @@ class Segmenter:
             (H, W) grey, or (H, W, 3 or 4) RGB(A), of any real type, with the probe at the top.
         spacing
             Millimetres per pixel, or (row_mm, column_mm). Required.
+        geometry
+            A `LinearField` or `FanField`, or a `Region` to search. By default it is found.
         value_range
             (black, white). By default black is 0, and white is 255 for uint8. For other types it
             is the first of 1 (floats only), 255 and the largest 10- to 16-bit values that holds
             the brightest pixel.
         """
-        step, levels = as_spacing(spacing), as_value_range(value_range)
+        settings = Settings(as_spacing(spacing), as_value_range(value_range), as_geometry(geometry))
         if on_gpu(frame):
-            return cast(Surface, self._gpu.on_device(frame, step, levels, stacked=False)[0])
+            return cast(Surface, self._gpu.on_device(frame, settings, stacked=False)[0])
         if self._gpu_number is not None:
-            return self._gpu.from_host([as_frame(frame)], self._gpu_number, step, levels)[0]
-        return _segment(self._engines, step, levels, frame)
+            return self._gpu.from_host([as_frame(frame)], self._gpu_number, settings)[0]
+        return _segment(self._engines, settings, frame)
 
     def map(
         self,
         frames: Iterable[ArrayLike],
         spacing: SpacingLike | None = None,
         *,
+        geometry: Geometry | None = None,
         value_range: Sequence[float] | None = None,
     ) -> list[Surface]:
         """Segment many frames, one on each thread or in batches on a GPU, keeping their order."""
-        return list(self.imap(frames, spacing, value_range=value_range))
+        return list(self.imap(frames, spacing, geometry=geometry, value_range=value_range))
 
     def imap(
         self,
         frames: Iterable[ArrayLike],
         spacing: SpacingLike | None = None,
         *,
+        geometry: Geometry | None = None,
         value_range: Sequence[float] | None = None,
     ) -> Iterator[Surface]:
         """As `map`, but lazily: memory does not grow with the number of frames."""
-        step, levels = as_spacing(spacing), as_value_range(value_range)
+        settings = Settings(as_spacing(spacing), as_value_range(value_range), as_geometry(geometry))
         shape = tuple(getattr(frames, "shape", ()))
         if len(shape) == 3 and shape[2] in (3, 4):
             raise ValueError(f"frames has shape {shape}, which is one colour frame")
         if on_gpu(frames):
-            return iter(
-                cast(list[Surface], self._gpu.on_device(frames, step, levels, stacked=True))
-            )
+            return iter(cast(list[Surface], self._gpu.on_device(frames, settings, stacked=True)))
         is_held = isinstance(frames, list | tuple | np.ndarray)
         rest = iter(frames)
         first = list(islice(rest, 1))
         frames = chain(first, rest)
         if any(map(on_gpu, first)):  # They are queued from this thread, on its stream.
-            return (self(frame, step, value_range=levels) for frame in frames)
+            return (
+                self(frame, spacing, geometry=geometry, value_range=value_range) for frame in frames
+            )
         if not is_held and (self.threads > 1 or self._gpu_number is not None):
             # A frame grabber may refill one buffer while its last frame is still in work.
             frames = (as_frame(frame).copy() for frame in frames)
         if self._gpu_number is not None:
-            return self._gpu.stream_from_host(frames, self._gpu_number, step, levels)
-        return ordered_map(
-            partial(_segment, self._lone_engines, step, levels), frames, self.threads
-        )
+            return self._gpu.stream_from_host(frames, self._gpu_number, settings)
+        return ordered_map(partial(_segment, self._lone_engines, settings), frames, self.threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Segmenter, (self.model, self._threads_asked, self.device)

@@ -4,8 +4,9 @@ Random scatterers and smooth reflectors are blurred by a point-spread function, 
 shadowed by the bone, and log-compressed. docs/methods.md describes the model.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
 
 from . import _core
 from ._arguments import Pair, SpacingLike, as_spacing
+from .geometry import FanField, Grid, as_geometry
 
 __all__ = ["Simulation", "simulate", "sweep"]
 
@@ -132,6 +134,38 @@ def _speckle(limb: _Limb, strength: _Field, random: np.random.Generator) -> _Fie
     return np.asarray(np.sqrt((1 - deep) * powers[0] + deep * powers[1]))
 
 
+def _scan_convert(
+    fan: FanField, shape: tuple[int, int], spacing: Pair, linear: Callable[..., Simulation]
+) -> Simulation:
+    """Simulate the rays side by side, and then spread them out."""
+    fields = as_geometry(fan)
+    assert fields is not None
+    row, column, inner, outer, first, last = fields[-1]
+    if not (0 <= inner < outer and -np.pi / 2 < first < last < np.pi / 2):
+        raise ValueError(f"the fan's radii and angles must increase, within 90 degrees; got {fan}")
+    step = min(spacing)
+    size = round((outer - inner) / step), round((last - first) * (inner + outer) / 2 / step)
+    rays = linear(shape=size, spacing=step)
+    down, across = Grid(0, 0, *shape, *size, fields[-1], spacing).shares(*np.indices(shape))
+    inside = (down >= 0) & (down <= 1) & (across >= 0) & (across <= 1)
+    at = down * size[0] - 0.5, across * size[1] - 0.5
+    frame = map_coordinates(rays.frame, at, order=1, mode="nearest") * inside
+
+    contour = np.full(shape[1], np.nan)
+    if len(rays.points):
+        depth, ray = ((rays.points + 0.5) / size).T
+        radius, angle = inner + depth * (outer - inner), first + ray * (last - first)
+        y, x = (
+            row + radius * np.cos(angle) / spacing[0],
+            column + radius * np.sin(angle) / spacing[1],
+        )
+        onward = x >= np.maximum.accumulate(x)  # A column holds only one row.
+        contour = np.interp(np.arange(shape[1]), x[onward], y[onward], left=np.nan, right=np.nan)
+    return Simulation(
+        frame, np.where((contour >= 0) & (contour <= shape[0] - 1), contour, np.nan), spacing
+    )
+
+
 def simulate(
     seed: int = 0,
     *,
@@ -139,8 +173,9 @@ def simulate(
     spacing: SpacingLike = 0.1,
     bone: bool = True,
     position_mm: float = 0.0,
+    fan: FanField | None = None,
 ) -> Simulation:
-    """Simulate a frame from a linear probe across a limb.
+    """Simulate a frame across a limb.
 
     Parameters
     ----------
@@ -152,6 +187,8 @@ def simulate(
         False leaves only soft tissue, with its bright fascia.
     position_mm
         How far along the limb the probe is. The anatomy changes smoothly with it.
+    fan
+        The field of a curvilinear or sector probe. By default the probe is linear.
     """
     step = as_spacing(spacing)
     _core.check_spacing(step)
@@ -159,6 +196,10 @@ def simulate(
         raise ValueError(f"shape must be two sizes between 16 and {_core.MAX_SIDE}, got {shape}")
     if np.multiply(shape, step).max() > _core.MAX_SPAN_MM:
         raise ValueError(f"the frame must span at most {_core.MAX_SPAN_MM:g} mm")
+    if fan is not None:
+        return _scan_convert(
+            fan, shape, step, partial(simulate, seed, bone=bone, position_mm=position_mm)
+        )
     limb = _Limb(seed, shape, step, position_mm)
     uniform = limb.random.uniform
     surface, covered = limb.bone()

@@ -1,24 +1,14 @@
 """The result of segmenting one frame."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arguments import Floats
-
-
-class Grid(NamedTuple):
-    """The echo area, in the frame's pixels, and the size of the scanline grid that spans it."""
-
-    top: int
-    left: int
-    height: int
-    width: int
-    rows: int
-    columns: int
+from .geometry import FanField, Grid, LinearField
 
 
 def affine_part(image_to_world: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -48,7 +38,7 @@ class Surface:
     shape
         The frame's rows and columns.
     grid
-        Where the scanline grid lies in the frame; all 0 if nothing was worth searching.
+        Where the scanline grid lies in the frame; without rows if nothing was worth searching.
     grid_probability
         The probability of bone on that grid.
     """
@@ -59,15 +49,20 @@ class Surface:
         points: Floats,
         confidence: Floats,
         segment_starts: list[int],
-        grid: list[int],
+        grid: tuple[Any, ...],
         grid_probability: Floats,
     ) -> None:
         self.shape = shape
         self.points = points
         self.confidence = confidence
-        self.grid = Grid(*grid)
+        self.grid = Grid.of(grid)
         self.grid_probability = grid_probability
         self._segment_starts = segment_starts
+
+    @property
+    def geometry(self) -> LinearField | FanField | None:
+        """The field that was given or found; None for a blank frame."""
+        return self.grid.geometry
 
     @property
     def segments(self) -> list[Floats]:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import MODELS, agreement, assert_same, real_data, small_scene, speckle
+from helpers import FANS, MODELS, agreement, assert_same, fan_scene, real_data, small_scene, speckle
 
 import usbone_fast as ub
 from usbone_fast import _core
@@ -26,7 +26,7 @@ def arch(seed=0):
 
 
 def assert_agree(found, expected, spacing=0.2):
-    assert found.grid == expected.grid
+    assert found.grid[:6] == expected.grid[:6]
     assert agreement(found.points, expected.points, spacing) >= 0.99
     assert np.abs(found.grid_probability - expected.grid_probability).mean() < 1e-3
 
@@ -58,6 +58,22 @@ def test_the_order_of_threads_and_blocks_changes_nothing(xp, twin, model):
     forward = segmenter(frame, 0.2).to_host()
     twin.twin_set(True, False)
     assert_same(segmenter(frame, 0.2).to_host(), forward)
+
+
+@pytest.mark.parametrize(
+    ("name", "pinned"), [("curvilinear", False), ("cut off", False), ("steered", True)]
+)
+def test_fans_agree_with_the_cpu(xp, name, pinned):
+    segmenter, frame, geometry = (
+        ub.Segmenter("logistic"),
+        fan_scene(name).frame,
+        FANS[name] if pinned else None,
+    )
+    found, expected = (segmenter(f, 0.2, geometry=geometry) for f in (xp.asarray(frame), frame))
+    assert isinstance(found.geometry, ub.FanField)
+    np.testing.assert_allclose(found.grid.fan, expected.grid.fan, atol=0.01)
+    assert_agree(found.to_host(), expected)
+    assert np.abs(found.probability.get() - expected.probability).mean() < 1e-3
 
 
 def test_a_device_surface_has_all_that_a_surface_has(xp):

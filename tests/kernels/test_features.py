@@ -67,7 +67,7 @@ def test_resampling_matches_its_definition(shape, spacing):
     frame = speckle(shape).astype(np.uint8)
     for pitch_mm in (0.2, 0.6):
         sampler = _core.FrameSampler(pitch_mm, FeatureParameters())
-        *area, rows, columns = sampler.load(frame, spacing)
+        *area, rows, columns, _, _ = sampler.load(frame, spacing)
         assert area == [0, 0, *shape]
         np.testing.assert_allclose(
             (rows, columns), np.multiply(shape, spacing) / pitch_mm, atol=0.5

@@ -31,7 +31,7 @@ class Segmenter {
   /// Queues the work on `stream` and returns. `frame` must be aligned for its type, and must stay
   /// as it is until the work is done. Other arguments are as for usbone::Segmenter.
   void enqueue(const FrameView& frame, Spacing spacing, Stream stream = nullptr,
-               std::optional<ValueRange> range = std::nullopt);
+               std::optional<ValueRange> range = std::nullopt, const Geometry& geometry = {});
 
   /// Waits for the last frame's stream. The surface is in host memory until the next `enqueue`.
   /// @throws std::invalid_argument for a frame that usbone::Segmenter would have refused.

@@ -71,7 +71,7 @@ struct Plan {
   /// Sets `launch` to the one that precedes `launches` and names the caller's memory.
   /// Each frame's result takes `result_bytes`.
   void begin(const Input& first, const Input& second, int frames, std::optional<ValueRange> range,
-             void* result, Launch& launch) const;
+             const Geometry& geometry, void* result, Launch& launch) const;
 
   /// Reads the start of a segmenter's result, up to `layout.points`, from host memory.
   /// @throws std::invalid_argument if the frame was refused.
@@ -86,6 +86,8 @@ struct Plan {
 
   // For a segmenter:
   double pitch_mm = 0;
+  int frame_rows = 0;
+  int frame_columns = 0;
   Spacing spacing;
   ResultLayout layout;
 };

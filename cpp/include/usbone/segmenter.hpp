@@ -7,7 +7,7 @@
 
 namespace usbone {
 
-/// Finds the bone surface in B-mode frames from a linear probe.
+/// Finds the bone surface in B-mode frames.
 ///
 /// A segmenter serves one calling thread at a time; share the Model instead. Its buffers grow
 /// to the largest frame seen and are then reused. Results do not depend on `threads`.
@@ -25,7 +25,8 @@ class Segmenter {
   /// 1 (floats only), 255 and the largest 10- to 16-bit values that holds the brightest pixel.
   /// @throws std::invalid_argument for an empty or non-finite frame, or input past a limit.
   const Surface& operator()(const FrameView& frame, Spacing spacing,
-                            std::optional<ValueRange> range = std::nullopt);
+                            std::optional<ValueRange> range = std::nullopt,
+                            const Geometry& geometry = {});
 
  private:
   struct Impl;

@@ -1,4 +1,5 @@
 #pragma once
+#include <usbone/geometry.hpp>
 #include <usbone/view.hpp>
 #include <vector>
 
@@ -11,14 +12,17 @@ struct Point {
   float confidence;  ///< In [0, 1].
 };
 
-/// Where the scanline grid lies in the caller's frame: it spans the echo area exactly.
+/// Where the scanline grid lies in the caller's frame. It spans the echo area exactly or, for a
+/// fan, its radii (rows) and angles (columns).
 struct Grid {
   int top = 0;  ///< The echo area, in frame pixels.
   int left = 0;
   int height = 0;
   int width = 0;
-  int rows = 0;  ///< The grid's size; 0 where the frame has no echo area worth searching.
+  int rows = 0;  ///< The grid's size; 0 where the frame has nothing worth searching.
   int columns = 0;
+  Fan fan;
+  Spacing spacing;  ///< The frame's.
 };
 
 /// The bone in one frame.

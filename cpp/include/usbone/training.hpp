@@ -25,7 +25,8 @@ class FrameSampler {
 
   /// Takes a frame to the scanline grid. The other calls refer to this frame, and throw
   /// std::invalid_argument if its grid is empty.
-  const Grid& load(const FrameView& frame, Spacing spacing, std::optional<ValueRange> range);
+  const Grid& load(const FrameView& frame, Spacing spacing, std::optional<ValueRange> range,
+                   const Geometry& geometry);
 
   /// The frame on the grid, in 0-255.
   [[nodiscard]] ImageView<const float> image() const;

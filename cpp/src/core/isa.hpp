@@ -12,6 +12,7 @@ Isa active_isa();
 
 }  // namespace usbone::detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 #ifdef USBONE_X86
 #define USBONE_DISPATCH(Kernels, function)                       \
   (active_isa() >= Isa::avx512 ? &Kernels<Isa::avx512>::function \
@@ -20,3 +21,4 @@ Isa active_isa();
 #else
 #define USBONE_DISPATCH(Kernels, function) (&Kernels<Isa::baseline>::function)
 #endif
+// NOLINTEND(bugprone-macro-parentheses)

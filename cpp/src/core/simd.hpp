@@ -128,6 +128,16 @@ USBONE_INLINE Floats load_floats(const std::uint8_t* from) {
 #endif
 }
 
+USBONE_INLINE Floats gather(const float* base, Ints index) {
+#if USBONE_VECTOR_BYTES == 64
+  return _mm512_mask_i32gather_ps(Floats{}, 0xFFFF, __m512i(index), base, 4);
+#elif USBONE_VECTOR_BYTES == 32
+  return _mm256_i32gather_ps(base, __m256i(index), 4);
+#else
+  return Floats{base[index[0]], base[index[1]], base[index[2]], base[index[3]]};
+#endif
+}
+
 /// Stores each lane as a narrower integer, which must be able to hold it.
 template <class T>
 USBONE_INLINE void store_narrow(T* to, Ints value) {

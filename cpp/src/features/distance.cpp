@@ -137,7 +137,7 @@ void DistanceSolver::solve_by_queue() {
         const double length = lengths[std::abs(y - row)][std::abs(x - column)];
         const Entry reached{from.cost + length / 2 * (weight + weight_[y][x]), pixel};
         if (place == kUnseen) {
-          if (reached.cost < kFar) raise(size++, reached);
+          if (std::isfinite(reached.cost)) raise(size++, reached);
         } else if (reached.cost < heap[place].cost) {
           raise(place, reached);
         }

@@ -25,7 +25,7 @@ void ForoughiKernels<I>::measure(const ForoughiPass& pass, Rows rows) {
                                 load(image[y] + x - 1) + load(image[y] + x + 1);
           const Ints column = lane_index() + x;
           const Floats ridge = max(4 * centre - around, Floats{}) * (pass.gain * pass.ridge_gain);
-          reflection += (column > 0) & (column + 1 < image.columns) ? ridge : Floats{};
+          reflection += ((column > 0) & (column + 1 < image.columns)) ? ridge : Floats{};
         }
         shadow = load(pass.shadow[y] + x);
         for (int k = 0; k < near; ++k) shadow -= pass.near_weights[k] * load(image[y + k] + x);

@@ -7,6 +7,11 @@ namespace usbone::detail {
 namespace {
 
 struct Scanner {
+  template <class Body>
+  static void each(int count, const Body& body) {
+    for (int i = 0; i < count; ++i) body(i);
+  }
+
   static int count_live(const std::uint8_t* pixels, int count, int level) {
     const auto low = static_cast<std::uint8_t>(std::max(0, level - kBorderTolerance));
     const auto span = static_cast<std::uint8_t>(std::min(255, level + kBorderTolerance) - low);
@@ -45,8 +50,9 @@ struct Scanner {
 
 }  // namespace
 
-Area find_echo_area(Grey frame, Spacing spacing) {
-  return find_area(frame, spacing.row_mm, Scanner{});
+Field find_field(Grey frame, const Pin& pin, Spacing spacing) {
+  FinderNotes notes;
+  return find_field(frame, pin, spacing.row_mm, spacing.column_mm, Scanner{}, notes);
 }
 
 }  // namespace usbone::detail

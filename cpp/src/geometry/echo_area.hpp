@@ -1,10 +1,10 @@
 #pragma once
-#include "area.cuh"
+#include "finder.cuh"
 #include "geometry/grey.hpp"
 
 namespace usbone::detail {
 
-/// The rectangle of a frame that is left once blank borders of any one colour are cut off.
-Area find_echo_area(Grey frame, Spacing spacing);
+/// The field of a frame, in its pixels; with an empty area if the frame is blank.
+Field find_field(Grey frame, const Pin& pin, Spacing spacing);
 
 }  // namespace usbone::detail

@@ -1,6 +1,7 @@
 #include "geometry/scanlines.hpp"
 
-#include <cmath>
+#include <bit>
+#include <numbers>
 
 #include "core/check.hpp"
 #include "core/pointwise.hpp"
@@ -10,40 +11,85 @@ namespace usbone {
 namespace detail {
 void check_pitch(double pitch_mm) { check_between("pitch_mm", pitch_mm, 0.05, 2, " mm"); }
 
-Grid grid_over(Area area, Spacing spacing, double pitch_mm) {
+Pin pin_of(const Geometry& geometry, int rows, int columns) {
+  Area area{0, 0, rows, columns};
+  if (geometry.height != 0 || geometry.width != 0) {
+    const auto within = [](std::int64_t at, int size) {
+      return static_cast<int>(std::clamp<std::int64_t>(at, 0, size));
+    };
+    area.top = within(geometry.top, rows);
+    area.left = within(geometry.left, columns);
+    area.height = within(std::int64_t{geometry.top} + geometry.height, rows) - area.top;
+    area.width = within(std::int64_t{geometry.left} + geometry.width, columns) - area.left;
+    if (area.height < 1 || area.width < 1)
+      fail("the geometry's rectangle lies outside the ", rows, " x ", columns, " frame");
+  }
+  const Fan& fan = geometry.fan;
+  if (geometry.kind == Geometry::Kind::fan) {
+    constexpr double kDegrees = 180 / std::numbers::pi;
+    check_between("the fan's apex", fan.apex_row, -1e6, 1e6);
+    check_between("the fan's apex", fan.apex_column, -1e6, 1e6);
+    check_between("the fan's inner radius", fan.inner_mm, 0, 1e4, " mm");
+    check_between("the fan's outer radius", fan.outer_mm, fan.inner_mm + 1, 1e4, " mm");
+    check_between("the fan's first angle", fan.first_angle * kDegrees, -89.5, 88.5, " degrees");
+    check_between("the fan's last angle", fan.last_angle * kDegrees, fan.first_angle * kDegrees + 1,
+                  89.5, " degrees");
+  }
+  return {static_cast<int>(geometry.kind), area, std::bit_cast<FanShape>(fan)};
+}
+
+Grid grid_over(const Field& field, Spacing spacing, double pitch_mm) {
+  const Area area = field.area;
   const double height_mm = area.height * spacing.row_mm;
   const double width_mm = area.width * spacing.column_mm;
   if (std::max(height_mm, width_mm) > kMaxSpanMm) {
     fail("the echo area spans ", height_mm, " x ", width_mm, " mm; the limit is ", kMaxSpanMm,
          " mm. Is the spacing in mm per pixel?");
   }
-  if (too_small(area, spacing.row_mm, spacing.column_mm)) return {};
-  const Grid grid{area.top,
-                  area.left,
-                  area.height,
-                  area.width,
-                  grid_size(area.height, spacing.row_mm, pitch_mm),
-                  grid_size(area.width, spacing.column_mm, pitch_mm)};
-  check_size("the scanline grid", &grid, grid.rows, grid.columns);
-  return grid;
+  GridSize size{};
+  if (!too_small(area, spacing.row_mm, spacing.column_mm)) {
+    const GridSize upright = upright_size(area, spacing.row_mm, spacing.column_mm, pitch_mm);
+    check_size("the scanline grid", &upright, upright.rows, upright.columns);
+    size = scanline_size(field, upright, pitch_mm);
+  }
+  return {area.top,
+          area.left,
+          area.height,
+          area.width,
+          size.rows,
+          size.columns,
+          std::bit_cast<Fan>(field.fan),
+          spacing};
+}
+
+Field field_of(const Grid& grid) {
+  return {{grid.top, grid.left, grid.height, grid.width},
+          std::bit_cast<FanShape>(grid.fan),
+          static_cast<float>(grid.spacing.row_mm),
+          static_cast<float>(grid.spacing.column_mm)};
 }
 
 Scanlines::Scanlines(double pitch_mm) : pitch_mm_(pitch_mm) { check_pitch(pitch_mm); }
 
 const Grid& Scanlines::load(const FrameView& frame, Spacing spacing,
-                            std::optional<ValueRange> range, Pool& pool) {
+                            std::optional<ValueRange> range, const Geometry& geometry, Pool& pool) {
   grid_ = {};
   check_spacing(spacing);
   const Grey grey = to_grey(frame, range, grey_, pool);
-  const Grid grid = grid_over(find_echo_area(grey, spacing), spacing, pitch_mm_);
-  if (grid.rows == 0) return grid_;
+  const Field field = find_field(grey, pin_of(geometry, grey.rows, grey.columns), spacing);
+  const Grid grid = grid_over(field, spacing, pitch_mm_);
+  if (grid.rows == 0) return grid_ = grid;
+
+  // A fan is first shrunk like a linear field, so that sampling its rays skips no pixel.
+  const GridSize size = upright_size(field.area, spacing.row_mm, spacing.column_mm, pitch_mm_);
   const Grey area = grey.crop(grid.top, grid.left, grid.height, grid.width);
   const Out image = image_.reshape(grid.rows, grid.columns);
-  resampler_.plan(grid.height, grid.width, grid.rows, grid.columns);
-  pool.bands(grid.rows, resampler_.scratch_floats(),
-             [&](Rows rows, float* scratch) { resampler_.run(area, image, rows, scratch); });
-  grid_ = grid;
-  return grid_;
+  const Out upright = field.is_fan() ? upright_.reshape(size.rows, size.columns) : image;
+  resampler_.plan(grid.height, grid.width, size.rows, size.columns);
+  pool.bands(size.rows, resampler_.scratch_floats(),
+             [&](Rows rows, float* scratch) { resampler_.run(area, upright, rows, scratch); });
+  if (field.is_fan()) fan_.sample(field, upright, image, pool);
+  return grid_ = grid;
 }
 
 }  // namespace detail
@@ -67,6 +113,9 @@ void probability_in_frame(ImageView<const float> probability, const Grid& grid,
     fail("the grid's echo area does not lie within ", out.rows, " x ", out.columns, " pixels");
   }
 
+  const Out target = out.crop(grid.top, grid.left, grid.height, grid.width);
+  if (const Field field = field_of(grid); field.is_fan())
+    return fan_to_frame(field, probability, target);
   Resampler resampler;
   resampler.plan(grid.rows, grid.columns, grid.height, grid.width);
   Plane<> storage;
@@ -74,7 +123,6 @@ void probability_in_frame(ImageView<const float> probability, const Grid& grid,
   const Out area = storage.reshape(grid.height, grid.width);
   const Rows all{0, grid.height};
   resampler.run(probability, area, all, scratch.reserve(resampler.scratch_floats()));
-  const Out target = out.crop(grid.top, grid.left, grid.height, grid.width);
   USBONE_DISPATCH(PointwiseKernels, scale)(area, target, all, 1, 1);
 }
 

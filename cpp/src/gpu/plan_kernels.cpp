@@ -1,6 +1,7 @@
 // Each stage on its own, from the caller's arrays to a result.
 #include "core/check.hpp"
 #include "forest/forest.hpp"
+#include "geometry/scanlines.hpp"
 #include "gpu/planner.hpp"
 #include "network/network.hpp"
 
@@ -65,7 +66,11 @@ Plan Plan::probability_in_frame(const Grid& grid, int rows, int columns) {
   Image<> area = plan.result(1, Planner::fixed(rows, columns));
   area.offset += (Offset{grid.top} * columns + grid.left) * static_cast<Offset>(sizeof(float));
   area.extent = Planner::fixed(grid.height, grid.width);
-  plan.over(Resample{{}, plan.import(0), area, false, kNoPeak, kNoPeak, 1}, area.extent);
+  if (const detail::Field field = detail::field_of(grid); field.is_fan()) {
+    plan.over(FanToFrame{{}, field, plan.import(0), area}, area.extent);
+  } else {
+    plan.over(Resample{{}, plan.import(0), area, false, kNoPeak, kNoPeak, 1}, area.extent);
+  }
   return plan.finish();
 }
 

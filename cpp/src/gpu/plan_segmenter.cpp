@@ -120,10 +120,14 @@ Plan Plan::segment(const Model& model, int rows, int columns, Spacing spacing) {
                        parts.pitch_mm,
                        kMaxSpanMm,
                        plan.rows(),
-                       capacity});
-  plan.over(ToGrid{{}, grey, image});
+                       capacity},
+              1, 1, sizeof(detail::FinderNotes));
+  const Image<> upright = plan.image();
+  plan.over(ToGrid{{}, grey, image, upright});
+  plan.over(AlongRays{{}, upright, image, false});
   classify_by_method<detail::Forest, detail::Logistic, detail::Foroughi, detail::Network>(
       plan, image, probability, *parts.method);
+  plan.over(AlongRays{{}, upright, probability, true});
 
   const auto path = plan.image<int>(1, Planner::fixed(1, capacity));
   if (parts.run_centres) {
@@ -135,6 +139,8 @@ Plan Plan::segment(const Model& model, int rows, int columns, Spacing spacing) {
 
   Plan finished = plan.finish();
   finished.pitch_mm = parts.pitch_mm;
+  finished.frame_rows = rows;
+  finished.frame_columns = columns;
   finished.spacing = spacing;
   finished.layout = layout;
   return finished;
@@ -147,9 +153,10 @@ Counts Plan::counts(const void* result) const {
   const detail::Extremes found{summary.lowest, summary.highest};
   detail::check_finite(found);
   if (summary.needs_white != 0) detail::infer_white(found, summary.is_float != 0);
-  const Grid grid = detail::grid_over(summary.area, spacing, pitch_mm);
-  return {summary.rows > 0 ? grid : Grid{}, summary.points, summary.segments,
-          summary.tensor_cores == kSound};
+  Grid grid = detail::grid_over(summary.field, spacing, pitch_mm);
+  grid.rows = summary.rows;
+  grid.columns = summary.columns;
+  return {grid, summary.points, summary.segments, summary.tensor_cores == kSound};
 }
 
 }  // namespace gpu

@@ -1,7 +1,7 @@
 #include "gpu/planner.hpp"
 
 #include "core/check.hpp"
-#include "geometry/grey.hpp"
+#include "geometry/scanlines.hpp"
 
 namespace usbone {
 namespace detail::device {
@@ -58,7 +58,7 @@ namespace gpu {
 using namespace detail::device;
 
 const std::vector<std::string>& kernel_names() {
-#define USBONE_NAME(Name) "usbone_" #Name,
+#define USBONE_NAME(Name) std::string("usbone_") + #Name,
   static const std::vector<std::string> names{USBONE_FOR_EACH_KERNEL(USBONE_NAME)};
 #undef USBONE_NAME
   return names;
@@ -71,7 +71,8 @@ std::string Plan::arena_argument(void* arena) const {
 }
 
 void Plan::begin(const Input& first, const Input& second, int frames,
-                 std::optional<ValueRange> range, void* result, Launch& launch) const {
+                 std::optional<ValueRange> range, const Geometry& geometry, void* result,
+                 Launch& launch) const {
   const bool segments = pitch_mm > 0;
   if (segments) detail::check_channels(first.first.channels);
   if (range) detail::check_range(*range);
@@ -82,7 +83,8 @@ void Plan::begin(const Input& first, const Input& second, int frames,
                   frames,
                   range ? 1 : 0,
                   static_cast<float>(levels.black),
-                  static_cast<float>(255 / (levels.white - levels.black))};
+                  static_cast<float>(255 / (levels.white - levels.black)),
+                  segments ? detail::pin_of(geometry, frame_rows, frame_columns) : detail::Pin{}};
   describe(Begin{{}, call, segments ? 0 : rows, segments ? 0 : columns}, 1, 1, 0, launch);
 }
 

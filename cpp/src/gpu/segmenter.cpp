@@ -43,12 +43,12 @@ Segmenter& Segmenter::operator=(Segmenter&&) noexcept = default;
 Segmenter::~Segmenter() = default;
 
 void Segmenter::enqueue(const FrameView& frame, Spacing spacing, Stream stream,
-                        std::optional<ValueRange> range) {
+                        std::optional<ValueRange> range, const Geometry& geometry) {
   Impl& self = *impl_;
   self.stream.reset();
   detail::check_size("frame", frame.data, frame.rows, frame.columns);
   self.prepare(frame, spacing);
-  self.plan.begin({frame}, {}, 1, range, self.on_device.get(), self.begin);
+  self.plan.begin({frame}, {}, 1, range, geometry, self.on_device.get(), self.begin);
   self.executor->run(self.begin, stream);
   self.stream = stream;
 }

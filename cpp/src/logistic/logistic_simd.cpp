@@ -46,7 +46,8 @@ void LogisticKernels<I>::score(const FeatureViews<const float>& planes, const fl
       Floats logit = splat(bias);
       for (int i = 0; i < kFeatureCount; ++i) logit += weights[i] * load(planes[i][y] + x);
       const Ints column = lane_index() + x;
-      store(row + x, (column >= run->begin) & (column < run->end) ? sigmoid(logit) : load(row + x));
+      store(row + x,
+            ((column >= run->begin) & (column < run->end)) ? sigmoid(logit) : load(row + x));
     }
   }
 }

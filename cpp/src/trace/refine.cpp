@@ -15,7 +15,8 @@ void find_run_centres(In probability, std::int32_t* path) {
   }
 }
 
-void refine(const std::int32_t* path, int reach, int max_step, Surface& surface) {
+void refine(const Field& field, const std::int32_t* path, int reach, int max_step,
+            Surface& surface) {
   const Grid& grid = surface.grid;
   surface.points.reserve(grid.columns);
   surface.segment_starts.reserve(grid.columns);
@@ -25,9 +26,8 @@ void refine(const std::int32_t* path, int reach, int max_step, Surface& surface)
       surface.segment_starts.push_back(static_cast<int>(surface.points.size()));
     }
     const double row = ridge_centre(surface.probability, path[x], x, reach);
-    surface.points.push_back({frame_position(row, grid.rows, grid.top, grid.height),
-                              frame_position(x, grid.columns, grid.left, grid.width),
-                              surface.probability[path[x]][x]});
+    const Position at = field.in_frame(row, x, grid.rows, grid.columns);
+    surface.points.push_back({at.row, at.column, surface.probability[path[x]][x]});
   }
 }
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from . import demo, evaluate, models, segment
+from . import demo, evaluate, models, segment, serve
 from .common import complain
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     segment.segment,
+    serve.serve,
     models.train,
     evaluate.evaluate,
     evaluate.cross_validate,

@@ -14,15 +14,20 @@ from .._arguments import Pair, as_spacing
 Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
 Threads = Annotated[int | None, Option(min=1, help="Threads to use. [default: all cores]")]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
+Config = Annotated[
+    Path | None, Option(metavar="XML", help="A PLUS configuration, with the calibration.")
+]
+Reference = Annotated[
+    str | None,
+    Option(metavar="FRAME", help="The frame of 3D points. [default: Reference, or Tracker]"),
+]
 Seed = Annotated[int, Option(min=0, help="Seeds every random choice.")]
 ModelName = Annotated[
     str, Option("--model", "-m", metavar="MODEL", help="A bundled model's name, or a model file.")
 ]
 Spacing = Annotated[
     str | None,
-    Option(
-        metavar="MM", help="Millimetres per pixel, or ROW_MM,COLUMN_MM, where no file gives it."
-    ),
+    Option(metavar="MM", help="Millimetres per pixel, or ROW_MM,COLUMN_MM."),
 ]
 Manifest = Annotated[
     Path, Argument(help="A manifest, or a folder that holds the folders 'images' and 'labels'.")
@@ -52,7 +57,7 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(printable(message))
+    print(printable(message), flush=True)
 
 
 def complain(message: str, kind: str = "error") -> None:

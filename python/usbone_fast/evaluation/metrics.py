@@ -58,9 +58,14 @@ class Prediction(NamedTuple):
 
     @classmethod
     def from_surface(cls, surface: Surface, method: str) -> "Prediction":
-        grid, mask = surface.grid, surface.probability >= 0.5
+        mask, gaps = surface.probability >= 0.5, np.abs(np.diff(surface.points[:, 1]))
         detections = surface.probability >= 0.3 if method == "forest" else mask
-        return cls(surface.points, grid.width / max(grid.columns, 1), detections, mask)
+        return cls(
+            surface.points,
+            float(np.sort(gaps)[len(gaps) // 2]) if len(gaps) else 1.0,
+            detections,
+            mask,
+        )
 
     @classmethod
     def from_label(cls, label: Label) -> "Prediction":

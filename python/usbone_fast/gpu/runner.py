@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._arguments import Frame, Pair
+from .._arguments import Frame, Settings
 from .arrays import NO_INPUT, Input, describe
 from .backends import Backend, Memory, backend
 
@@ -36,20 +36,19 @@ class Job:
         self,
         inputs: Sequence[Input],
         frames: int,
-        value_range: Pair | None,
+        settings: Settings | None,
         result: int,
         stream: int,
     ) -> None:
         """Queue the work for any number of frames, whose results follow one another."""
         first, second = [*inputs, NO_INPUT][:2]
+        options = settings[1:] if settings else (None, None)
         for start in range(0, frames, self.batch):
             part = (first[0] + start * first[3], *first[1:])
             count, target = min(self.batch, frames - start), result + start * self.plan.result_bytes
-            self._executor.run(self.plan.begin(part, second, count, value_range, target), stream)
+            self._executor.run(self.plan.begin(part, second, count, *options, target), stream)
 
-    def run_from_host(
-        self, frames: Sequence[Frame], value_range: Pair | None
-    ) -> NDArray[np.float32]:
+    def run_from_host(self, frames: Sequence[Frame], settings: Settings) -> NDArray[np.float32]:
         """Each frame's result as a row, through pinned memory that the next call reuses."""
         count, like = len(frames), frames[0]
         in_bytes, out_bytes = count * like.nbytes, count * self.plan.result_bytes
@@ -68,7 +67,7 @@ class Job:
         source = describe(device.ptr, stack.shape, stack.strides, like.dtype.name)
         try:
             self._backend.copy(device.ptr, host.ptr, in_bytes, _PER_THREAD_STREAM)
-            self.run([source], count, value_range, device.ptr + split, _PER_THREAD_STREAM)
+            self.run([source], count, settings, device.ptr + split, _PER_THREAD_STREAM)
             self._backend.copy(host.ptr + split, device.ptr + split, out_bytes, _PER_THREAD_STREAM)
         finally:
             self._backend.synchronise(_PER_THREAD_STREAM)

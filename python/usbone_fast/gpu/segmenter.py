@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 
-from .._arguments import Frame, Pair, as_frame, check_frame_shape
+from .._arguments import Frame, Settings, as_frame, check_frame_shape
 from .._parallel import Shelf
 from ..model import Model
 from ..surface import Surface
@@ -21,9 +21,7 @@ class GpuSegmenter:
         self._model = model.native
         self._runners = Shelf(Runner)
 
-    def on_device(
-        self, frames: Any, spacing: Pair, value_range: Pair | None, *, stacked: bool
-    ) -> list[DeviceSurface]:
+    def on_device(self, frames: Any, settings: Settings, *, stacked: bool) -> list[DeviceSurface]:
         """Queue a frame, or a stack of them, that is on the GPU."""
         library, array = adopt(frames)
         stack = array if stacked else array[None]
@@ -37,33 +35,31 @@ class GpuSegmenter:
         stream, handle = library.stream()
         runner = self._runners.take()
         try:
-            job = runner.job(library.device, batch, "segment", *shape, spacing, self._model)
-            results = library.new((count, job.plan.result_bytes // 4))
-            job.run(
-                [as_input(library, stack)], count, value_range, library.memory(results)[0], handle
+            job = runner.job(
+                library.device, batch, "segment", *shape, settings.spacing, self._model
             )
+            results = library.new((count, job.plan.result_bytes // 4))
+            job.run([as_input(library, stack)], count, settings, library.memory(results)[0], handle)
         finally:
             self._runners.put_back(runner)
         return [DeviceSurface(library, stream, job.plan, results, i, shape) for i in range(count)]
 
-    def from_host(
-        self, frames: list[Frame], device: int, spacing: Pair, value_range: Pair | None
-    ) -> list[Surface]:
+    def from_host(self, frames: list[Frame], device: int, settings: Settings) -> list[Surface]:
         """Segment frames of one shape and type, and wait."""
         shape, batch = frames[0].shape[:2], 1 if len(frames) == 1 else _HOST_BATCH
         runner = self._runners.take()
         try:
-            job = runner.job(device, batch, "segment", *shape, spacing, self._model)
+            job = runner.job(device, batch, "segment", *shape, settings.spacing, self._model)
             return [
-                host_surface(job.plan, row, shape) for row in job.run_from_host(frames, value_range)
+                host_surface(job.plan, row, shape) for row in job.run_from_host(frames, settings)
             ]
         finally:
             self._runners.put_back(runner)
 
     def stream_from_host(
-        self, frames: Iterable[Any], device: int, spacing: Pair, value_range: Pair | None
+        self, frames: Iterable[Any], device: int, settings: Settings
     ) -> Iterator[Surface]:
         """Frames of one shape and type that follow one another go together."""
         for _, alike in groupby(map(as_frame, frames), lambda frame: (frame.shape, frame.dtype)):
             while batch := list(islice(alike, _HOST_BATCH)):
-                yield from self.from_host(batch, device, spacing, value_range)
+                yield from self.from_host(batch, device, settings)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..surface import Grid, Surface, affine_part
+from ..geometry import FanField, Grid, LinearField
+from ..surface import Surface, affine_part
 from .arrays import Library
 from .kernels import run_plan
 
@@ -65,7 +66,7 @@ class DeviceSurface:
         return _Result(self._plan, self._results[self._index])
 
     @cached_property
-    def _counts(self) -> tuple[list[int], int, int, bool]:
+    def _counts(self) -> tuple[tuple[Any, ...], int, int, bool]:
         self._stream.synchronize()
         return self._plan.counts(self._library.to_host(self._result.head))
 
@@ -93,7 +94,11 @@ class DeviceSurface:
 
     @property
     def grid(self) -> Grid:
-        return Grid(*self._counts[0])
+        return Grid.of(self._counts[0])
+
+    @property
+    def geometry(self) -> LinearField | FanField | None:
+        return self.grid.geometry
 
     @property
     def grid_probability(self) -> Any:

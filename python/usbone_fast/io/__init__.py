@@ -1,5 +1,6 @@
-"""Reading frames from files."""
+"""Reading recordings: images, folders, arrays, video, DICOM, and PLUS and Slicer sequences."""
 
-from .images import find_images, read_frames, read_image
+from .reader import read
+from .recording import Frames, Recording
 
-__all__ = ["find_images", "read_frames", "read_image"]
+__all__ = ["Frames", "Recording", "read"]

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
-from .. import _core
 from .._arguments import Frame
+from .recording import Frames, check_sides, failure
 
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -22,12 +22,12 @@ def natural_key(path: Path) -> list[str | int]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
-def find_images(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """The images in a folder and its subfolders, in natural order. Hidden files are left out."""
+def find_images(folder: Path, suffixes: Collection[str] | None = IMAGE_SUFFIXES) -> list[Path]:
+    """The files in a folder and its subfolders, in natural order, but for hidden ones."""
     found = (
         path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in suffixes
+        if (suffixes is None or path.suffix.lower() in suffixes)
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and not path.is_dir()
     )
@@ -35,10 +35,8 @@ def find_images(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> lis
 
 
 def _pixels(image: Image.Image) -> Frame:
-    if max(image.size) > _core.MAX_SIDE:
-        raise ValueError(
-            f"it has {image.height} x {image.width} pixels; the limit is {_core.MAX_SIDE} a side"
-        )
+    """As a viewer shows it."""
+    check_sides(image.height, image.width)
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode == "1":
         image = image.convert("L")
@@ -47,24 +45,35 @@ def _pixels(image: Image.Image) -> Frame:
     return np.asarray(image)
 
 
-def read_frames(path: Path) -> Iterator[Frame]:
-    """Each frame of an image file, as a viewer shows it. Raises ValueError if it is unreadable."""
+def _open(path: Path) -> Image.Image:
     try:
-        with Image.open(path, formats=_FORMATS) as image:
-            for page in ImageSequence.Iterator(image):
-                yield _pixels(page)
+        return Image.open(path, formats=_FORMATS)
     except UnidentifiedImageError as error:
-        raise ValueError(f"cannot read {path}: it is not an image in a known format") from error
-    # Pillow's decoders report damage with many exception types.
-    except Exception as error:
-        cause = getattr(error, "strerror", None) or error
-        raise ValueError(f"cannot read {path}: {cause}") from error
+        raise ValueError("it is not an image or a recording in a known format") from error
+
+
+def open_frames(path: Path) -> Frames:
+    """The pages of an image file."""
+    with _open(path) as image:
+        check_sides(image.height, image.width)
+        count: int = getattr(image, "n_frames", 1)
+
+    def stream(start: int) -> Iterator[Frame]:
+        with _open(path) as image:
+            for page in range(start, count):
+                image.seek(page)
+                yield _pixels(image)
+
+    return Frames(path, count, stream)
 
 
 def read_image(path: Path) -> Frame:
-    """The one frame of an image file."""
-    frames = read_frames(path)
-    first = next(frames)
-    if next(frames, None) is not None:
-        raise ValueError(f"{path} holds several frames, where one is expected")
-    return first
+    """The one frame of an image file, in colour if it has any, or ValueError."""
+    try:
+        with _open(path) as image:
+            if getattr(image, "n_frames", 1) > 1:
+                raise ValueError("it holds several frames, where one is expected")
+            return _pixels(image)
+    # Pillow's decoders report damage with many exception types.
+    except Exception as error:
+        raise failure(path, error) from error

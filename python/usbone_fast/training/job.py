@@ -15,11 +15,13 @@ from .._parallel import Shelf, ordered_map
 from .._progress import progress_bar
 from ..datasets import Dataset, fingerprint
 from ..datasets.labels import Contour
+from ..geometry import FanField, Grid
 from ..model import Model
 from ..parameters import FEATURE_NAMES, FeatureParameters
-from ..surface import Grid
 
 R = TypeVar("R")
+
+_MAX_JUMP_MM = 2.0  # A larger step between two columns is one from a bone to another.
 
 
 class Scene(NamedTuple):
@@ -38,10 +40,20 @@ class View(NamedTuple):
     frame_contour: Contour
 
     def contour(self, rows: int, columns: int) -> Contour:
-        """The true contour, where the echo area is resized to `rows` x `columns`."""
-        grid = self.grid
-        source = grid.left + ((np.arange(columns) + 0.5) * grid.width / columns).astype(int)
-        contour = (self.frame_contour[source] - grid.top + 0.5) * rows / grid.height - 0.5
+        """The true contour, where the scanline grid is resized to `rows` x `columns`."""
+        grid, truth = self.grid, self.frame_contour
+        if isinstance(grid.geometry, FanField):
+            # Rays cross the frame's columns, so each takes the nearest of many points along it.
+            x = np.arange(0, len(truth) - 1, 1 / 8)
+            y = np.interp(x, np.arange(len(truth)), truth)
+            joined = np.abs(np.diff(truth))[x.astype(int)] * grid.spacing[0] < _MAX_JUMP_MM
+            down, across = grid.shares(y[joined], x[joined])
+            seen = (across >= 0) & (across < 1)
+            contour = np.full(columns, np.nan)
+            np.fmin.at(contour, (across[seen] * columns).astype(int), down[seen] * rows - 0.5)
+        else:
+            source = grid.left + ((np.arange(columns) + 0.5) * grid.width / columns).astype(int)
+            contour = grid.shares(truth[source], source)[0] * rows - 0.5
         return np.where((contour >= -0.5) & (contour < rows - 0.5), contour, np.nan)
 
 
@@ -89,7 +101,7 @@ class Job:
             random, sampler, results = self.random(stream, index), samplers.take(), []
             scenes = vary(Scene(frame, label.contour, example.spacing), random)
             for number, scene in enumerate(scenes, start=index * len(scenes)):
-                grid = Grid(*sampler.load(scene.frame, scene.spacing))
+                grid = Grid.of(sampler.load(scene.frame, scene.spacing))
                 if grid.rows:
                     results.append(take(number, View(sampler, grid, scene.contour), random))
             samplers.put_back(sampler)

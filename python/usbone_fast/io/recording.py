@@ -1,0 +1,110 @@
+"""What every reader returns."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._arguments import Frame, Pair, as_frame
+from ..geometry import Geometry
+
+
+def failure(path: Path, error: Exception) -> ValueError:
+    return ValueError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}")
+
+
+def grey(pixels: Frame) -> Frame:
+    """Colour as 8-bit luma; grey as it is."""
+    return _core.to_grey(as_frame(pixels), None) if pixels.ndim == 3 else pixels
+
+
+class Frames(Sequence[Frame]):
+    """(H, W) arrays that are decoded when asked for. Reading them in order is cheapest.
+
+    `stream(start)` yields the frames from `start` on. A damaged frame raises ValueError.
+    """
+
+    def __init__(self, path: Path, count: int, stream: Callable[[int], Iterator[Frame]]) -> None:
+        self._path, self._count, self._stream = path, count, stream
+        self._cursors: dict[int, Iterator[Frame]] = {}
+
+    def _checked(self, start: int) -> Iterator[Frame]:
+        try:
+            for frame in islice(self._stream(start), self._count - start):
+                start += 1
+                yield grey(frame)
+            if start < self._count:
+                raise ValueError(f"it is truncated: it ends after {start} of {self._count} frames")
+        # Decoders report damage with many exception types.
+        except Exception as error:
+            raise failure(self._path, error) from error
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self._checked(0)
+
+    @overload
+    def __getitem__(self, index: int) -> Frame: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Frame]: ...
+    def __getitem__(self, index: int | slice) -> Frame | list[Frame]:
+        if isinstance(index, slice):
+            return [self[i] for i in range(self._count)[index]]
+        index = range(self._count)[operator.index(index)]
+        cursor = self._cursors.pop(index, None) or self._checked(index)
+        frame = next(cursor)
+        self._cursors = {index + 1: cursor} if index + 1 < self._count else {}
+        return frame
+
+
+@dataclass
+class Recording:
+    """Frames, and what their file says about them. What it does not say is None."""
+
+    frames: Frames
+    spacing: Pair | None = None  #: (row_mm, column_mm).
+    spacing_source: str | None = None  #: Where the spacing came from, in words.
+    #: (frames, 4, 4), from (column, row, 0, 1) to millimetres; NaN where a pose is invalid.
+    poses: NDArray[np.float64] | None = None
+    timestamps: NDArray[np.float64] | None = None  #: Seconds, from any origin.
+    geometry: Geometry | None = None
+    value_range: Pair | None = None
+    valid: NDArray[np.bool_] | None = None  #: False for frames that hold no image.
+    notes: list[str] = field(default_factory=list)  #: What a user should know, as sentences.
+
+    @property
+    def rate(self) -> float:
+        """Frames a second at which to play it: its own, within 1 to 120, or else 20."""
+        steps = np.diff(self.timestamps) if self.timestamps is not None else np.empty(0)
+        steps = steps[steps > 0]
+        return float(np.clip(1 / np.median(steps), 1, 120)) if len(steps) else 20.0
+
+
+def check_sides(rows: int, columns: int) -> None:
+    if not 1 <= min(rows, columns) <= max(rows, columns) <= _core.MAX_SIDE:
+        raise ValueError(
+            f"it has {rows} x {columns} pixels; the limit is 1 to {_core.MAX_SIDE} a side"
+        )
+
+
+def spacing_of(poses: NDArray[Any]) -> Pair | None:
+    """The pixel size that image-to-world matrices imply, if any of them is valid."""
+    valid = poses[np.isfinite(poses).all(axis=(1, 2))]
+    if not len(valid):
+        return None
+    column_mm, row_mm = np.median(np.linalg.norm(valid[:, :3, :2], axis=1), axis=0)
+    return float(row_mm), float(column_mm)
+
+
+def scale_text(recording: Recording) -> str:
+    """The spacing of a recording that has one, and where it came from."""
+    sizes = " x ".join(f"{step:.4g}" for step in recording.spacing or ())
+    return f"{sizes} mm per pixel, from {recording.spacing_source}"

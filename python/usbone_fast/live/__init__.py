@@ -1,0 +1,1 @@
+"""Segmenting a live OpenIGTLink stream."""
