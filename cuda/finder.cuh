@@ -7,27 +7,9 @@
 //
 // The Scanner of area.cuh also has `each(count, body)`, which calls `body(i)` for every i, perhaps
 // on many threads. Only such calls write the Notes; all else is worked out by every thread alike.
-#include "field.cuh"
+#include "regions.cuh"
 
 namespace usbone::detail {
-
-inline constexpr int kCells = 64;  ///< Along each side of the coarse map.
-using CellRow = unsigned long long;
-inline constexpr float kNoEdge = -1e9F;
-
-struct FinderNotes {
-  static constexpr int kProbes = 256;
-  static constexpr int kRays = 32;
-  int samples[kProbes];
-  int counts[kProbes];
-  CellRow filled[kCells];
-  CellRow body[kCells];
-  CellRow region[kCells];
-  Area cells;  ///< The body's bounds on the map.
-  int body_cells;
-  float edges[2][kCells];  ///< For each side and sampled row: where a sharp edge is, or kNoEdge.
-  float radii[2][kRays];
-};
 
 template <class Image, class Scanner>
 class FieldFinder {
@@ -43,10 +25,11 @@ class FieldFinder {
     if (min(image_.rows, image_.columns) < kCells || !find_background()) return field;
     for (int allow_flat = 0; allow_flat < 2; ++allow_flat) {  // A drawn test pattern is all flat.
       scan_.each(kCells, [&](int y) { notes_.filled[y] = filled_cells(y, allow_flat != 0); });
-      scan_.each(1, [&](int) { find_body(); });
+      scan_.each(1, [&](int) { find_body(notes_); });
       if (notes_.body_cells >= kCells) break;
     }
     const Area cells = notes_.cells;
+    if (notes_.toolbar < kCells) floor_ = (notes_.toolbar - 2) * image_.rows / kCells;
     if (cells.height == 0) return field;
     body_.top = cells.top * image_.rows / kCells;
     body_.left = cells.left * image_.columns / kCells;
@@ -68,6 +51,9 @@ class FieldFinder {
     area.height = (cut ? bottom : image_.rows) - area.top;
     return field;
   }
+
+  /// After `find`: how many rows lie above a toolbar at the bottom, if there is one.
+  [[nodiscard]] USBONE_SHARED int rows_above_toolbar() const { return floor_; }
 
  private:
   enum Side { kLeft, kRight, kAbove, kBelow };
@@ -138,92 +124,6 @@ class FieldFinder {
       cells |= static_cast<CellRow>(least > kBorderTolerance && !bar ? 1 : 0) << cell;
     }
     return cells;
-  }
-
-  static USBONE_SHARED int count_cells(CellRow cells) {
-    cells -= cells >> 1 & 0x5555555555555555;
-    cells = (cells & 0x3333333333333333) + (cells >> 2 & 0x3333333333333333);
-    return static_cast<int>(((cells + (cells >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >>
-                            56);
-  }
-  static USBONE_SHARED int first_cell(CellRow cells) {
-    return count_cells((cells & (0 - cells)) - 1);
-  }
-  static USBONE_SHARED int last_cell(CellRow cells) {
-    for (int shift = 1; shift < kCells; shift *= 2) cells |= cells >> shift;
-    return count_cells(cells) - 1;
-  }
-
-  /// Moves the connected region of the first filled cell of row `top` out of `filled` into
-  /// `region`. Returns its size, and sets `columns` to those that it covers.
-  USBONE_SHARED int take_region(int top, CellRow& columns) {
-    CellRow* region = notes_.region;
-    CellRow* filled = notes_.filled;
-    for (int y = 0; y < kCells; ++y) region[y] = 0;
-    region[top] = filled[top] & (0 - filled[top]);
-    int bottom = top;
-    for (bool grew = true; grew;) {
-      grew = false;
-      for (int y = top; y <= min(bottom + 1, kCells - 1); ++y) {
-        CellRow cells =
-            (region[y] | region[max(y - 1, 0)] | region[min(y + 1, kCells - 1)]) & filled[y];
-        for (CellRow last = 0; cells != last; cells = (cells | cells << 1 | cells >> 1) & filled[y])
-          last = cells;
-        grew |= cells != region[y];
-        region[y] = cells;
-        if (cells != 0) bottom = max(bottom, y);
-      }
-    }
-    int size = 0;
-    columns = 0;
-    for (int y = top; y <= bottom; ++y) {
-      filled[y] &= ~region[y];
-      size += count_cells(region[y]);
-      columns |= region[y];
-    }
-    return size;
-  }
-
-  /// The body is the largest region, with those of a quarter its size, and with any of four cells
-  /// or more that lie above or below these. Regions come from the top down, so this takes two
-  /// passes.
-  USBONE_SHARED void find_body() {
-    int largest = 0;
-    CellRow span = 0;
-    for (int y = 0; y < kCells; ++y) notes_.body[y] = notes_.filled[y];
-    for (int pass = 0; pass < 2; ++pass) {
-      for (int y = 0; pass == 1 && y < kCells; ++y) {
-        notes_.filled[y] = notes_.body[y];
-        notes_.body[y] = 0;
-      }
-      for (int top = 0; top < kCells; ++top) {
-        while (notes_.filled[top] != 0) {
-          CellRow columns = 0;
-          const int size = take_region(top, columns);
-          if (pass == 0 && size > largest) {
-            largest = size;
-            span = columns;
-          }
-          const bool in_line = size >= max(4, largest / 64) &&
-                               2 * count_cells(columns & span) > count_cells(columns);
-          for (int y = top; pass == 1 && (4 * size >= largest || in_line) && y < kCells; ++y) {
-            notes_.body[y] |= notes_.region[y];
-          }
-        }
-      }
-    }
-    CellRow rows = 0;
-    CellRow columns = 0;
-    notes_.body_cells = 0;
-    for (int y = 0; y < kCells; ++y) {
-      rows |= static_cast<CellRow>(notes_.body[y] != 0 ? 1 : 0) << y;
-      columns |= notes_.body[y];
-      notes_.body_cells += count_cells(notes_.body[y]);
-    }
-    notes_.cells = rows == 0 ? Area{}
-                             : Area{first_cell(rows), first_cell(columns),
-                                    last_cell(rows) - first_cell(rows) + 1,
-                                    last_cell(columns) - first_cell(columns) + 1};
   }
 
   /// The first blank line that runs beside the body, within three cells of it; or the one past the
@@ -454,6 +354,7 @@ class FieldFinder {
   const Scanner& scan_;
   FinderNotes& notes_;
   int level_ = 0;
+  int floor_ = 1 << 30;
   Area body_;
 };
 
@@ -476,17 +377,18 @@ USBONE_SHARED Field find_field(Image frame, const Pin& pin, double row_mm, doubl
   Area area = find_area(frame.crop(all.top, all.left, all.height, all.width), row_mm, scan);
   area.top += all.top;
   area.left += all.left;
-  Field field =
-      FieldFinder<Image, Scanner>(frame.crop(area.top, area.left, area.height, area.width),
-                                  given.row_mm, given.column_mm, scan, notes)
-          .find();
+  FieldFinder<Image, Scanner> finder(frame.crop(area.top, area.left, area.height, area.width),
+                                     given.row_mm, given.column_mm, scan, notes);
+  Field field = finder.find();
+  const int bottom = min(area.top + finder.rows_above_toolbar(), all.top + all.height);
   field.area.top += area.top;
   field.area.left += area.left;
+  field.area.height = min(field.area.height, bottom - field.area.top);
   if (!field.is_fan()) return field;
   field.fan.apex_row += static_cast<float>(area.top);
   field.fan.apex_column += static_cast<float>(area.left);
   // Dark parts of a fan may have been cut off as borders.
-  field.area = {field.area.top, all.left, all.top + all.height - field.area.top, all.width};
+  field.area = {field.area.top, all.left, bottom - field.area.top, all.width};
   return fitted(field);
 }
 

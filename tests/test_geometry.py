@@ -83,6 +83,16 @@ def test_a_linear_field_is_found_on_a_screen(damage):
     assert agreement(surface.points - (50, 90), ub.Segmenter()(frame, 0.1).points) > 0.9
 
 
+def test_a_toolbar_is_not_taken_for_bone():
+    frame = np.pad(fan_scene("sector").frame, [(0, 40), (0, 0)])
+    frame[-20:, 40:400] = np.random.default_rng(0).integers(30, 90, (20, 360))
+    surface = ub.Segmenter()(frame, 0.2)
+    assert_found(surface.geometry, FANS["sector"])
+    assert surface.grid.top + surface.grid.height <= len(frame) - 20
+    dim = ub.Segmenter()(np.vstack([frame[:200], 0 * frame[200:-20], frame[-20:]]), 0.2)
+    assert dim.grid.top + dim.grid.height <= len(frame) - 20
+
+
 def test_bone_in_water_below_the_near_field_is_kept():
     frame = np.zeros((400, 400), np.uint8)
     frame[:40], frame[250:256, 100:300] = scene(0).frame[:40, :400], 220

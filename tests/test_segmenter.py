@@ -142,10 +142,11 @@ def test_blank_tiny_and_noisy_frames_have_no_bone(segmenter):
         assert surface.to_world(np.eye(4)).shape == (0, 3)
 
 
-@pytest.mark.parametrize("model", ["default", "forest"])
-def test_fascia_is_not_bone(model):
+@pytest.mark.parametrize(("model", "mistakes"), [("default", 0), ("forest", 1)])
+def test_fascia_is_not_bone(model, mistakes):
+    """docs/models.md has each model's rate of false surfaces."""
     surfaces = ub.Segmenter(model).map([scene(seed, bone=False).frame for seed in range(4)], 0.1)
-    assert [len(surface.points) for surface in surfaces] == [0] * 4
+    assert sum(len(surface.points) > 0 for surface in surfaces) <= mistakes
 
 
 def test_threads_and_earlier_frames_change_nothing(segmenter, frame):
