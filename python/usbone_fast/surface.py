@@ -18,7 +18,7 @@ def affine_part(image_to_world: ArrayLike) -> tuple[NDArray[np.float64], NDArray
         raise ValueError(f"image_to_world must be a 4x4 matrix, got shape {matrix.shape}")
     if not np.isfinite(matrix).all():
         raise ValueError("image_to_world contains NaN or infinite values")
-    if not np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-6):
+    if np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-5:
         raise ValueError(
             f"image_to_world must end with the row 0 0 0 1, got {matrix[3]}; is it transposed?"
         )

@@ -100,7 +100,8 @@ def spacing_of(poses: NDArray[Any]) -> Pair | None:
     valid = poses[np.isfinite(poses).all(axis=(1, 2))]
     if not len(valid):
         return None
-    column_mm, row_mm = np.median(np.linalg.norm(valid[:, :3, :2], axis=1), axis=0)
+    sizes = np.sqrt((valid[:, :3, :2] ** 2).sum(axis=1))
+    column_mm, row_mm = np.sort(sizes, axis=0)[len(sizes) // 2]  # np.median is slow for live use.
     return float(row_mm), float(column_mm)
 
 

@@ -30,8 +30,10 @@ def parse_matrix(text: str, name: str) -> Matrices:
 def usable(matrices: Matrices) -> Matrices:
     """With NaN in place of each matrix that is not an affine map of a plane."""
     with np.errstate(invalid="ignore"):
-        area = np.linalg.norm(np.cross(matrices[..., :3, 0], matrices[..., :3, 1]), axis=-1)
-        fine = np.isfinite(matrices).all(axis=(-2, -1)) & (area > 0)
+        axes = matrices[..., :3, :2]
+        gram = axes.swapaxes(-2, -1) @ axes
+        apart = gram[..., 0, 1] ** 2 < (1 - 1e-9) * gram[..., 0, 0] * gram[..., 1, 1]
+        fine = np.isfinite(matrices).all(axis=(-2, -1)) & apart
         fine &= (np.abs(matrices[..., 3, :] - (0, 0, 0, 1)) < 1e-4).all(axis=-1)
     return np.where(fine[..., None, None], matrices, np.nan)
 

@@ -112,7 +112,7 @@ class LinkFeed:
         matrix = usable(matrix)
         implied = spacing_of(matrix[None])
         # A scale of exactly 1 is what a sender puts when it has no calibration.
-        calibrated = implied is not None and not np.allclose(implied, 1, atol=1e-4)
+        calibrated = implied is not None and any(abs(step - 1) > 1e-4 for step in implied)
         if calibrated:
             self._spacing_seen = implied
         calibration = self._fixed.get(("Image", "Probe"), _INVALID)

@@ -92,7 +92,7 @@ def receive(connection: socket.socket) -> Message:
 
 
 def _matrix(columns: Any) -> NDArray[np.float64]:
-    return np.vstack([np.reshape(columns, (4, 3)).T, (0, 0, 0, 1)])
+    return np.array([columns[0::3], columns[1::3], columns[2::3], (0, 0, 0, 1)], np.float64)
 
 
 def read_transform(content: memoryview) -> NDArray[np.float64]:
@@ -138,9 +138,8 @@ def image_body(pixels: NDArray[np.uint8], matrix: NDArray[np.float64]) -> bytes:
     placed = matrix[:3].copy()
     placed[:, 3] += placed[:, :2] @ ((columns - 1) / 2, (rows - 1) / 2)
     size = (columns, rows, 1)
-    return (
-        _IMAGE.pack(1, 1, 3, 2, _RAS, *size, *placed.T.ravel(), 0, 0, 0, *size) + pixels.tobytes()
-    )
+    head = _IMAGE.pack(1, 1, 3, 2, _RAS, *size, *placed.T.ravel(), 0, 0, 0, *size)
+    return head + np.ascontiguousarray(pixels).data
 
 
 def polydata_body(points: NDArray[np.float64]) -> bytes:
