@@ -1,6 +1,5 @@
 """`usbone serve` between a scanner and a viewer that the tests play on loopback."""
 
-import signal
 import socket
 import struct
 import subprocess
@@ -71,7 +70,7 @@ class Rig:
         return np.reshape(self.result()[0].positions, (-1, 3))
 
     def stop(self):
-        self.process.send_signal(signal.SIGINT)
+        self.process.terminate()
         out, err = self.process.communicate(timeout=30)
         assert (self.process.returncode, "Traceback" in err) == (0, False), err
         return out + err

@@ -35,10 +35,10 @@ def test_nvrtc_compiles_the_shipped_sources(architecture):
     options = [o.encode() for o in (*cupy_backend.OPTIONS, f"-arch=sm_{architecture}")]
     _, program = nvrtc.nvrtcCreateProgram(cupy_backend.source().encode(), b"kernels.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     assert (status, log.strip(b"\0 \n").decode()) == (0, "")
-    binary = b" " * nvrtc.nvrtcGetCUBINSize(program)[1]
+    binary = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
     nvrtc.nvrtcGetCUBIN(program, binary)
     assert all(name.encode() in binary for name in _core.kernel_names())
 

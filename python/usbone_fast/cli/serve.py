@@ -1,5 +1,6 @@
 """`usbone serve`."""
 
+import signal
 from pathlib import Path
 from threading import Event
 from typing import Annotated
@@ -73,6 +74,7 @@ def serve(
             log(note)
     segmenter, stop, counts = Segmenter(model, threads, device), Event(), server.Counts()
     clients = Clients(listen, port, stop)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A service manager's Ctrl-C.
     say(f"Serving BoneSurface, BonePoints and BoneMask on {listen}:{clients.port}.")
     try:
         server.serve(feed, segmenter, clients, stop, log, counts)
