@@ -11,7 +11,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class Shelf(Generic[T]):
+class ObjectPool(Generic[T]):
     """Idle objects, each lent to one thread at a time and made when none is left.
 
     It has no lock, since a lock held at a `fork` would stay held in the child.

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arguments import SpacingLike, as_image, as_spacing, as_threads, on_gpu
-from ._parallel import Shelf
+from ._parallel import ObjectPool
 from .model import Model, ModelLike
 from .parameters import FEATURE_NAMES, FeatureParameters, PhaseParameters, Tracing
 
@@ -36,7 +36,7 @@ _FEATURES = FeatureParameters()
 _PHASE = PhaseParameters()
 _TRACING = Tracing()
 _KEEP_PIXELS = 2**22  # The working memory for larger images is freed after the call.
-_shelves: dict[int, Shelf[_core.Kernels]] = {}
+_workspaces: dict[int, ObjectPool[_core.Kernels]] = {}
 
 
 def _run(name: str, threads: int | None, images: Sequence[Any], *arguments: Any) -> Any:
@@ -48,11 +48,13 @@ def _run(name: str, threads: int | None, images: Sequence[Any], *arguments: Any)
         if not all(map(on_gpu, images)):
             raise ValueError("the arrays must all be on the GPU, or all on the host")
         return run(name, images, arguments)
-    shelf = _shelves.get(count) or _shelves.setdefault(count, Shelf(lambda: _core.Kernels(count)))
-    workspace = shelf.take()
+    pool = _workspaces.get(count) or _workspaces.setdefault(
+        count, ObjectPool(lambda: _core.Kernels(count))
+    )
+    workspace = pool.take()
     result = getattr(workspace, name)(*images, *arguments)
     if shape[0] * shape[1] <= _KEEP_PIXELS:
-        shelf.put_back(workspace)
+        pool.put_back(workspace)
     return result
 
 

@@ -19,7 +19,7 @@ from ._arguments import (
     as_value_range,
     on_gpu,
 )
-from ._parallel import Shelf, ordered_map
+from ._parallel import ObjectPool, ordered_map
 from .geometry import Geometry, as_geometry
 from .model import Model, ModelLike
 from .surface import Surface
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .gpu.segmenter import GpuSegmenter
 
 
-def _segment(engines: Shelf[_core.Segmenter], settings: Settings, frame: ArrayLike) -> Surface:
+def _segment(engines: ObjectPool[_core.Segmenter], settings: Settings, frame: ArrayLike) -> Surface:
     pixels = as_frame(frame)
     engine = engines.take()
     try:
@@ -65,12 +65,12 @@ class Segmenter:
         self.model = Model(model)
         self.threads = as_threads(threads)
         self._threads_asked = threads
-        self._engines = Shelf(partial(_core.Segmenter, self.model.native, self.threads))
+        self._engines = ObjectPool(partial(_core.Segmenter, self.model.native, self.threads))
         self._engines.put_back(self._engines.take())
         self._lone_engines = (
             self._engines
             if self.threads == 1
-            else Shelf(partial(_core.Segmenter, self.model.native, 1))
+            else ObjectPool(partial(_core.Segmenter, self.model.native, 1))
         )
 
     @cached_property

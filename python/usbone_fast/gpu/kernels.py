@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._parallel import Shelf
+from .._parallel import ObjectPool
 from ..parameters import FEATURE_NAMES
 from .arrays import Library, adopt, describe, type_name
 from .runner import Runner
 
-_runners = Shelf(Runner)
+_runners = ObjectPool(Runner)
 
 
 def run_plan(

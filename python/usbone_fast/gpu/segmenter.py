@@ -5,7 +5,7 @@ from itertools import groupby, islice
 from typing import Any
 
 from .._arguments import Frame, Settings, as_frame, check_frame_shape
-from .._parallel import Shelf
+from .._parallel import ObjectPool
 from ..model import Model
 from ..surface import Surface
 from .arrays import adopt, as_input, type_name
@@ -19,7 +19,7 @@ _HOST_BATCH = 16
 class GpuSegmenter:
     def __init__(self, model: Model) -> None:
         self._model = model.native
-        self._runners = Shelf(Runner)
+        self._runners = ObjectPool(Runner)
 
     def on_device(self, frames: Any, settings: Settings, *, stacked: bool) -> list[DeviceSurface]:
         """Queue a frame, or a stack of them, that is on the GPU."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._arguments import Frame, Pair
-from .._parallel import Shelf, ordered_map
+from .._parallel import ObjectPool, ordered_map
 from .._progress import progress_bar
 from ..datasets import Dataset, fingerprint
 from ..datasets.labels import Contour
@@ -96,7 +96,7 @@ class Job:
 
         At the end, it raises a ValueError that lists every frame that could not be used.
         """
-        samplers = Shelf(lambda: _core.FrameSampler(pitch_mm, features))
+        samplers = ObjectPool(lambda: _core.FrameSampler(pitch_mm, features))
 
         def one(index: int) -> list[R] | str:
             example, sampler = self.dataset.examples[index], samplers.take()
