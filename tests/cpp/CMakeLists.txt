@@ -1,7 +1,8 @@
 find_path(DOCTEST_INCLUDE_DIR doctest/doctest.h REQUIRED)
 include_directories(SYSTEM "${DOCTEST_INCLUDE_DIR}")
-add_executable(usbone_tests allocations.cpp main.cpp test_c_api.cpp test_kernels.cpp test_real_time.cpp
-               test_segmenter.cpp)
+file(GLOB tests CONFIGURE_DEPENDS test_*.cpp)
+list(FILTER tests EXCLUDE REGEX "test_gpu\\.cpp$")
+add_executable(usbone_tests allocations.cpp main.cpp ${tests})
 target_link_libraries(usbone_tests PRIVATE usbone::usbone)
 if(CMAKE_CXX_FLAGS MATCHES sanitize)
   target_compile_definitions(usbone_tests PRIVATE USBONE_SANITIZED)
