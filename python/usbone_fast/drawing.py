@@ -13,11 +13,27 @@ from .model import Model
 from .parameters import FEATURE_NAMES, FeatureParameters
 from .surface import Surface
 
-# Palette images, whose last two greys give way to colours, are a third of the cost of RGB.
-_FOUND, _TRUTH = 255, 254
-_PALETTE = [*np.repeat(np.arange(_TRUTH), 3).tolist(), 0, 190, 255, 255, 140, 0]
+#: Confidence 0, 0.5 and 1. It grows lighter all the way, so the order survives colour blindness.
+_CONFIDENCE_STOPS = ((200, 0, 120), (255, 110, 0), (255, 240, 0))
+_ORANGE, _BLUE = (255, 140, 0), (0, 190, 255)
+_CONFIDENCE_STEPS = 11
+_MASK_REACH_MM = 0.5
 _TITLES = ("Intensity", "LoG", "Shadow", "Depth", "Border-to-border", "Centrality")
 _PANEL_PX = 320
+
+
+def confidence_colours(confidence: NDArray[Any]) -> NDArray[np.uint8]:
+    """(n, 3) RGB: magenta at 0, through orange, to yellow at 1."""
+    stops = np.linspace(0, 1, len(_CONFIDENCE_STOPS))
+    channels = [np.interp(confidence, stops, levels) for levels in np.transpose(_CONFIDENCE_STOPS)]
+    return np.round(np.column_stack(channels)).astype(np.uint8)
+
+
+# Palette images, whose lightest greys give way to colours, are a third of the cost of RGB.
+_COLOURS = np.vstack([_BLUE, _ORANGE, confidence_colours(np.linspace(0, 1, _CONFIDENCE_STEPS))])
+_GREYS = 256 - len(_COLOURS)
+_TRUTH, _FOUND, _LEAST_CONFIDENT = range(_GREYS, _GREYS + 3)
+_PALETTE = [*np.repeat(np.arange(_GREYS), 3).tolist(), *_COLOURS.ravel().tolist()]
 
 
 def _field_mask(shape: tuple[int, ...], grid: Grid) -> NDArray[np.bool_]:
@@ -46,7 +62,7 @@ def _field_mask(shape: tuple[int, ...], grid: Grid) -> NDArray[np.bool_]:
 def mask(surface: Surface) -> NDArray[np.uint8]:
     """(H, W): 1 within half a millimetre above and below the surface, as in a label, else 0."""
     pixels = np.zeros(surface.shape, np.uint8)
-    reach = max(0, round(0.5 / surface.grid.spacing[0])) if len(surface.points) else 0
+    reach = max(0, round(_MASK_REACH_MM / surface.grid.spacing[0])) if len(surface.points) else 0
     for segment in surface.segments:
         rows, columns = segment[np.argsort(segment[:, 1])].T
         x = np.arange(round(columns[0]), round(columns[-1]) + 1)
@@ -58,28 +74,40 @@ def mask(surface: Surface) -> NDArray[np.uint8]:
     return pixels
 
 
+def _mark(pixels: NDArray[np.uint8], points: NDArray[Any], colours: Any, radius: int) -> None:
+    """A square around each point, in one palette entry or in one for each."""
+    square = np.indices((2 * radius + 1,) * 2).reshape(2, -1).T - radius
+    centres = np.round(points).astype(int)[:, None]
+    # The centres come last, so that each shows its own colour and not its neighbour's.
+    for marks in (centres + square, centres):
+        at = marks.clip(0, np.subtract(pixels.shape, 1))
+        pixels[at[..., 0], at[..., 1]] = np.reshape(colours, (-1, 1))
+
+
 def overlay(
     frame: Frame,
     points: NDArray[Any],
     truth: NDArray[Any] | None = None,
     value_range: Pair | None = None,
     grid: Grid | None = None,
+    confidence: NDArray[Any] | None = None,
 ) -> Image.Image:
-    """The frame, with `points` (row, column) in orange over the `truth` in blue.
+    """The frame, with `points` (row, column) over the `truth` in blue.
 
-    With a `grid`, what lies outside its field is blacked out, since text there may name a patient.
+    Points take the colours of their `confidence`, to the nearest tenth, or else orange. With a
+    `grid`, what lies outside its field is blacked out, since text there may name a patient.
     """
-    pixels = np.minimum(_core.to_grey(as_frame(frame), value_range), _TRUTH - 1)
+    pixels = np.minimum(_core.to_grey(as_frame(frame), value_range), _GREYS - 1)
     if grid is not None:
         pixels *= _field_mask(pixels.shape, grid)
-    reach = max(1, min(pixels.shape) // 400)
-    for marks, colour, radius in ((truth, _TRUTH, reach + 1), (points, _FOUND, reach)):
-        if marks is not None:
-            square = np.indices((2 * radius + 1,) * 2).reshape(2, -1).T - radius
-            at = (np.round(marks).astype(int)[:, None] + square).clip(
-                0, np.subtract(pixels.shape, 1)
-            )
-            pixels[at[..., 0], at[..., 1]] = colour
+    radius = max(1, min(pixels.shape) // 400)
+    if truth is not None:
+        _mark(pixels, truth, _TRUTH, radius + 1)
+    if confidence is None:
+        _mark(pixels, points, _FOUND, radius)
+    else:
+        steps = np.round(np.clip(confidence, 0, 1) * (_CONFIDENCE_STEPS - 1)).astype(int)
+        _mark(pixels, points, _LEAST_CONFIDENT + steps, radius)
     image = Image.fromarray(pixels)
     image.putpalette(_PALETTE)
     return image
