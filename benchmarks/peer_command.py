@@ -1,6 +1,7 @@
 """What a researcher would write in place of our commands: python peer_command.py JOB ..."""
 
 import csv
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,21 +10,39 @@ import cv2
 import numpy as np
 
 
-def unet(path, threads):
-    """From a frame to points, with a U-Net of a fixed size."""
+def compiled(path, threads, **more):
+    """A network in OpenVINO, as a function from an image. `function.shape` is the image's."""
     import openvino
 
-    settings = {"INFERENCE_NUM_THREADS": threads, "CACHE_DIR": str(Path(path).parent / "cache")}
-    request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
-    rows, columns = list(request.get_input_tensor().shape)[2:]
+    settings = {
+        "INFERENCE_NUM_THREADS": threads,
+        "PERFORMANCE_HINT": "LATENCY",
+        "ENABLE_CPU_PINNING": False,
+    }
+    if "ONEDNN_MAX_CPU_ISA" in os.environ:  # It would still choose bfloat16, and then fail.
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
+    request = openvino.Core().compile_model(path, "CPU", settings | more).create_infer_request()
+    source, result = request.get_input_tensor().data[0, 0], request.get_output_tensor().data[0, 0]
+
+    def function(image):
+        source[:] = image
+        request.infer(share_outputs=True)
+        return result
+
+    function.shape = source.shape
+    return function
+
+
+def unet(path, threads):
+    """From a frame to points: each column's peak, which is less work than tracing."""
+    network = compiled(path, threads, CACHE_DIR=str(Path(path).parent / "cache"))
 
     def segment(frame):
-        image = cv2.resize(frame, (columns, rows), interpolation=cv2.INTER_AREA)
-        probability = request.infer(image[None, None].astype(np.float32))[0][0, 0]
+        probability = network(cv2.resize(frame, network.shape[::-1], interpolation=cv2.INTER_AREA))
         peaks = probability.max(axis=0)
-        x = np.flatnonzero(peaks >= np.median(peaks))  # It is untrained, so half count as bone.
+        x = np.flatnonzero(peaks >= 0.5)
         points = np.column_stack([probability.argmax(axis=0)[x], x])
-        return points * np.divide(frame.shape, (rows, columns)), peaks[x]
+        return points * np.divide(frame.shape, network.shape), peaks[x]
 
     return segment
 
@@ -53,8 +72,8 @@ def evaluate(threads, manifest, model):
     run, scores = unet(model, threads), []
     for frame, truth, spacing in labelled(manifest):
         points, _ = run(frame)
-        pairs = (points, truth), (truth, points)
-        scores.append([np.mean(cKDTree(b).query(a)[0] * spacing <= 2) for a, b in pairs])
+        pairs = ((points, truth), (truth, points)) if len(points) else ()
+        scores.append([np.mean(cKDTree(b).query(a)[0] * spacing <= 2) for a, b in pairs] or [0, 0])
     print(np.mean(scores, axis=0))
 
 

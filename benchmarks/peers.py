@@ -1,5 +1,7 @@
 """The same work in the best general libraries, each used as well as we know how."""
 
+from functools import cache
+
 import cv2
 import dijkstra3d
 import numba
@@ -52,42 +54,98 @@ def features(frame, spacing):
     return [by_peak(intensity), log, by_peak(shadow), depth, by_peak(left + right), by_peak(centre)]
 
 
-@numba.njit(fastmath=True)
-def _trace(columns):
-    width, height = columns.shape
-    far = np.float32(1e9)
-    cost = np.full((width, height + 6), far, np.float32)
-    no_bone, cheapest = np.zeros(width, np.float32), np.zeros(width, np.float32)
-    steps = np.array([0.9, 0.4, 0.1, 0, 0.1, 0.4, 0.9], np.float32)
-    lows = np.empty(32, np.float32)
-    for x in range(width):
-        here, before = cost[x], cost[x - 1]
-        enter = no_bone[x - 1] + np.float32(1) if x else np.float32(0)
-        for y in range(height):
-            best = enter
-            for k in range(7):
-                best = min(best, before[y + k] + steps[k])
-            here[y + 3] = best + np.float32(0.4) - columns[x, y]
-        lows[:] = far  # A row of minima, since Numba does not vectorise a plain one.
-        for top in range(0, height, 32):
-            block = here[top + 3 : top + 35]
-            for y in range(len(block)):
-                lows[y] = min(lows[y], block[y])
-        cheapest[x] = lows.min()
-        no_bone[x] = min(no_bone[x - 1], cheapest[x - 1] + 1) if x else 0
-    path, row = np.empty(width, np.int32), -1
-    for x in range(width - 1, -1, -1):
-        if row >= 0:
-            options = cost[x, row : row + 7] + steps
-            row = row + np.argmin(options) - 3 if options.min() < no_bone[x] + 1 else -1
-        elif cheapest[x] + (x < width - 1) < no_bone[x]:
-            row = np.argmin(cost[x]) - 3
-        path[x] = row
-    return path
+@cache
+def tracer(no_bone_cost=0.6, switch_cost=1.0, step_cost=0.1, max_step=3):
+    """A function from a probability map to each column's row, compiled for these costs."""
+    pixel, change, far = np.float32(1 - no_bone_cost), np.float32(switch_cost), np.float32(1e9)
+    steps = np.float32(step_cost * np.arange(-max_step, max_step + 1) ** 2)
+    window = 2 * max_step + 1
+
+    @numba.njit(fastmath=True)
+    def along(columns):
+        width, height = columns.shape
+        cost = np.full((width, height + 2 * max_step), far, np.float32)
+        no_bone, cheapest = np.zeros(width, np.float32), np.zeros(width, np.float32)
+        lows = np.empty(32, np.float32)
+        for x in range(width):
+            here, before = cost[x, max_step:], cost[x - 1]
+            enter = no_bone[x - 1] + change if x else np.float32(0)
+            for y in range(height):
+                best = enter
+                for k in range(window):
+                    best = min(best, before[y + k] + steps[k])
+                here[y] = best + pixel - columns[x, y]
+            lows[:] = far  # A row of minima, since Numba does not vectorise a plain one.
+            for top in range(0, height, 32):
+                block = here[top : top + 32]
+                for y in range(len(block)):
+                    lows[y] = min(lows[y], block[y])
+            cheapest[x] = lows.min()
+            no_bone[x] = min(no_bone[x - 1], cheapest[x - 1] + change) if x else 0
+        path, row = np.empty(width, np.int32), -1
+        for x in range(width - 1, -1, -1):
+            if row >= 0:
+                first, best, row = row, no_bone[x] + change, -1
+                for k in range(window):
+                    if cost[x, first + k] + steps[k] < best:
+                        best, row = cost[x, first + k] + steps[k], first + k - max_step
+            elif cheapest[x] + change * (x < width - 1) < no_bone[x]:
+                row = np.argmin(cost[x]) - max_step
+            path[x] = row
+        return path
+
+    return lambda probability: along(cv2.transpose(probability))
 
 
-def trace(probability):
-    return _trace(cv2.transpose(probability))
+trace = tracer()
+
+
+class Scanlines:
+    """From a frame to the grid of a known field, in bytes, padded to whole `block`s.
+
+    OpenCV is slow to average areas of any size but 2 x 2, so the field is halved while it is at
+    least twice too large, and then interpolated.
+    """
+
+    def __init__(self, grid, block):
+        self.area = np.s_[grid.top : grid.top + grid.height, grid.left : grid.left + grid.width]
+        shrink = min(grid.height / grid.rows, grid.width / grid.columns)
+        self.halvings = max(int(np.log2(shrink)), 0)
+        padded = [-(-side // block) * block for side in (grid.rows, grid.columns)]
+        self.image = np.zeros(padded, np.uint8)
+        self.inner = self.image[: grid.rows, : grid.columns]
+        down, across = (np.indices(self.inner.shape) + 0.5) / [[[grid.rows]], [[grid.columns]]]
+        field, self.maps = grid.geometry, None
+        if hasattr(field, "apex"):
+            radius = np.interp(down, (0, 1), field.radii_mm)
+            angle = np.radians(np.interp(across, (0, 1), field.angles_deg))
+            rows = field.apex[0] + radius * np.cos(angle) / grid.spacing[0]
+            columns = field.apex[1] + radius * np.sin(angle) / grid.spacing[1]
+            x, y = (
+                np.float32((at - first + 0.5) / 2**self.halvings - 0.5)
+                for at, first in ((columns, grid.left), (rows, grid.top))
+            )
+            self.maps = cv2.convertMaps(x, y, cv2.CV_16SC2)
+        else:
+            rows = grid.top + down * grid.height - 0.5
+            columns = grid.left + across * grid.width - 0.5
+        self.positions = np.dstack([rows, columns])
+
+    def __call__(self, frame):
+        area = frame[self.area]
+        for _ in range(self.halvings):
+            area = area[: len(area) & ~1, : area.shape[1] & ~1]
+            area = cv2.resize(area, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        if self.maps:
+            self.inner[:] = cv2.remap(area, *self.maps, cv2.INTER_LINEAR, borderMode=BORDER)
+        else:
+            self.inner[:] = cv2.resize(area, self.inner.shape[::-1])
+        return self.image
+
+    def points(self, path):
+        """In the frame, at whole pixels of the grid, which is less work than our refinement."""
+        columns = np.flatnonzero(path[: self.inner.shape[1]] >= 0)
+        return self.positions[np.minimum(path[columns], len(self.inner) - 1), columns]
 
 
 def logistic(frame, spacing, regression):
@@ -150,51 +208,6 @@ class PhaseSymmetry:
                     values.partition(len(values) // 2)
                     threshold += self.noise * float(values[len(values) // 2])
         return np.maximum(energy - threshold, 0) / (total + 1e-4)
-
-
-def structured_edges(path, trees, depth, voting_share, votes_per_leaf):
-    """OpenCV's detector with full trees of `depth` on its fewest channels, seven.
-
-    It cannot run our features, so only its time compares.
-    """
-    random = np.random.default_rng(0)
-    splits, nodes = 2**depth - 1, 2 ** (depth + 1) - 1
-    children = [2 * node + 2 for node in range(splits)] + [0] * (splits + 1)
-    # Splits on differences, at 0, send patches both ways.
-    ids = random.integers(7 * 256, 7 * 556, trees * nodes)
-    voting = np.tile(np.arange(nodes) >= splits, trees) & (
-        random.random(trees * nodes) < voting_share
-    )
-    boundaries = np.cumsum([0, *(voting * votes_per_leaf)])
-    options = {
-        "stride": 2,
-        "shrinkNumber": 2,
-        "patchSize": 32,
-        "patchInnerSize": 16,
-        "numberOfGradientOrientations": 1,
-        "gradientSmoothingRadius": 0,
-        "regFeatureSmoothingRadius": 2,
-        "ssFeatureSmoothingRadius": 8,
-        "gradientNormalizationRadius": 4,
-        "selfsimilarityGridSize": 5,
-        "numberOfTrees": trees,
-        "numberOfTreesToEvaluate": trees,
-    }
-    lists = {
-        "childs": np.tile(children, trees),
-        "featureIds": ids,
-        "thresholds": np.zeros(trees * nodes),
-        "edgeBoundaries": boundaries,
-        "edgeBins": random.integers(256, size=boundaries[-1]),
-    }
-    lines = ["%YAML:1.0", "options:", *(f"  {key}: {value}" for key, value in options.items())]
-    for key, values in lists.items():
-        lines += [
-            f"{key}:",
-            *(f"  - {values[i : i + 500].tolist()}" for i in range(0, len(values), 500)),
-        ]
-    path.write_text("\n".join(lines) + "\n")
-    return cv2.ximgproc.createStructuredEdgeDetection(str(path))
 
 
 class LocalPhase:

@@ -1,41 +1,68 @@
-"""The tables and the plot of a run's timings."""
+"""The table and the plot of ratios: python benchmarks/report.py RESULTS.json... -o PLOT.png"""
 
-import csv
+import argparse
+import json
 from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-
-COLUMNS = ("job", "size", "threads", "isa", "ours_ms", "cpp_ms", "peer", "peer_ms")
-
-
-def ratio(row):
-    return float(row["peer_ms"]) / float(row["ours_ms"])
+from racing import OURS
 
 
-def against_best_peers(table):
-    """For each job, a row for each setting: that of its fastest peer."""
-    jobs = defaultdict(dict)
-    for row in csv.DictReader(table.read_text().splitlines()):
-        setting, best = (row["size"], row["threads"], row["isa"]), jobs[row["job"]]
-        best[setting] = min(best.get(setting, row), row, key=ratio)
-    return {job: list(settings.values()) for job, settings in jobs.items()}
+class Row(NamedTuple):
+    """One job in one setting, beside its fastest peer."""
+
+    size: str
+    threads: int
+    isa: str
+    ours_ms: float
+    worst_ms: float | None
+    peer: str
+    peer_ms: float
+
+    @property
+    def ratio(self):
+        return self.peer_ms / self.ours_ms
+
+    @property
+    def where(self):
+        return ", ".join(filter(None, [self.size, f"{self.threads} thr.", self.isa]))
+
+
+def read(paths):
+    """Each job's rows, from the files of `--benchmark-json`."""
+    jobs = defaultdict(list)
+    for path in paths:
+        results, groups = json.loads(path.read_text()), defaultdict(dict)
+        machine = results["machine_info"]
+        isa = machine["instruction_set"] + " (held)" * machine["peers_held"]
+        for result in results["benchmarks"]:
+            facts = result["extra_info"] | {"ms": 1000 * result["stats"]["median"]}
+            groups[result["group"]][facts.get("contestant")] = facts
+        for peers in groups.values():
+            if (ours := peers.pop(OURS, None)) and peers:
+                best = min(peers, key=lambda name: peers[name]["ms"])
+                own = ours["size"], ours["threads"], isa, ours["ms"], ours.get("worst_ms")
+                jobs[ours["job"]].append(Row(*own, best, peers[best]["ms"]))
+    return jobs
 
 
 def plot(jobs, path):
     figure = Figure(figsize=(7.5, 1.2 + 0.3 * len(jobs)), layout="constrained")
     axes = figure.subplots()
-    kinds = sorted({(row["isa"], row["threads"]) for rows in jobs.values() for row in rows})
+    kinds = sorted({(row.isa, row.threads) for rows in jobs.values() for row in rows})
     for number, kind in enumerate(kinds):
         marks = [
-            (ratio(row), place + 0.16 * (number - (len(kinds) - 1) / 2))
+            (row.ratio, place + 0.16 * (number - (len(kinds) - 1) / 2))
             for place, rows in enumerate(jobs.values())
             for row in rows
-            if (row["isa"], row["threads"]) == kind
+            if (row.isa, row.threads) == kind
         ]
         axes.plot(*np.transpose(marks), "os^D"[number % 4], ms=3, label="{}, {} thr.".format(*kind))
     axes.axvline(2, color="grey", lw=1)
-    axes.set(xscale="log", xlabel="The fastest peer's time over ours; a mark for each frame size")
+    axes.set(xscale="log", xlabel="The fastest peer's time over ours; a mark for each setting")
     axes.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
     axes.set_yticks(range(len(jobs)), list(jobs))
     axes.invert_yaxis()
@@ -44,20 +71,24 @@ def plot(jobs, path):
     figure.savefig(path, dpi=110)
 
 
-def write(table):
-    jobs = against_best_peers(table)
-    if not jobs:
-        return
-    print("| Job | Size | Ours (ms) | C++ (ms) | Peer | Peer (ms) | Ratio | Least ratio | Where |")
-    print("|---" * 9 + "|")
+def table(jobs):
+    yield "| Job | Setting | Ours (ms) | Fastest peer | Peer (ms) | Ratio | Least ratio | Where |"
+    yield "|---" * 8 + "|"
     for job, rows in jobs.items():
-        shown = next((row for row in rows if row["size"] in ("512x512", "820x616")), rows[0])
-        worst = min(rows, key=ratio)
-        ours, native, theirs = (
-            f"{float(shown[k]):.3g}" if shown[k] else "" for k in ("ours_ms", "cpp_ms", "peer_ms")
-        )
-        where = f"{worst['size']}, {worst['threads']} thr., {worst['isa']}"
-        cells = job, shown["size"], ours, native, shown["peer"], theirs
-        print("|", " | ".join([*cells, f"{ratio(shown):.1f}", f"{ratio(worst):.1f}", where]), "|")
-    plot(jobs, table.with_name("ratios.png"))
-    print(f"\nEvery timing is in {table}, beside a plot.")
+        shown = next((row for row in rows if row.size == "512x512"), rows[0])
+        least = min(rows, key=lambda row: row.ratio)
+        cells = job, shown.where, f"{shown.ours_ms:.3g}", shown.peer, f"{shown.peer_ms:.3g}"
+        ratios = f"{shown.ratio:.1f}", f"{least.ratio:.1f}", least.where
+        yield f"| {' | '.join([*cells, *ratios])} |"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", nargs="+", type=Path)
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    options = parser.parse_args()
+    if not (found := read(options.results)):
+        parser.error("no job was timed beside a peer")
+    print(*table(found), sep="\n")
+    plot(found, options.output)
+    print(f"\nThe plot is {options.output}.")

@@ -2,12 +2,14 @@
 
 import os
 
+import numpy as np
 import onnx
 import onnxruntime
-import openvino
+import peer_command
+import pytest
 from onnxruntime import quantization
 
-from usbone_fast.architecture import Builder
+from usbone_fast.architecture import Builder, shapes
 from usbone_fast.export import to_onnx
 from usbone_fast.training.network import trainer
 from usbone_fast.training.network.options import NetworkOptions
@@ -29,17 +31,34 @@ def plain_unet():
 
 
 def fixed(model, shape, path):
-    graph = to_onnx(model)
-    for port in (*graph.graph.input, *graph.graph.output):
+    """Exports a network for one size. Odd sizes halve as ours do, so that it needs no padding."""
+    exported, parameters = to_onnx(model), model.description["parameters"]
+    graph, layers, block = exported.graph, parameters["layers"], parameters["block"]
+    for port in (*graph.input, *graph.output):
         for dimension, size in zip(port.type.tensor_type.shape.dim, (1, 1, *shape), strict=True):
             dimension.dim_value = size
-    onnx.save(onnx.shape_inference.infer_shapes(graph), path)
+    enlarged = (
+        (1, channels, *(-(-side // (block << level)) for side in shape))
+        for layer, (channels, level) in zip(layers, shapes(layers, block), strict=True)
+        if layer["op"] == "upsample"
+    )
+    for node in graph.node:
+        if node.op_type == "MaxPool":
+            node.attribute.append(onnx.helper.make_attribute("ceil_mode", 1))
+        elif node.op_type == "Resize":
+            size = onnx.numpy_helper.from_array(np.int64(next(enlarged)), f"{node.name}.size")
+            graph.initializer.append(size)
+            node.input[2:] = "", size.name
+    used = {name for node in graph.node for name in node.input}
+    for unused in [tensor for tensor in graph.initializer if tensor.name not in used]:
+        graph.initializer.remove(unused)
+    onnx.save(onnx.shape_inference.infer_shapes(exported), path)
     return path
 
 
-def quantised(path, feeds):
+def quantised(path, images):
     class Reader(quantization.CalibrationDataReader):
-        remaining = iter(feeds)
+        remaining = ({"image": np.float32(image[None, None])} for image in images)
 
         def get_next(self):
             return next(self.remaining, None)
@@ -53,20 +72,17 @@ def quantised(path, feeds):
 
 
 def in_onnx_runtime(path, threads):
+    """A function from a float image to its probabilities."""
+    if "ONEDNN_MAX_CPU_ISA" in os.environ:
+        pytest.skip("ONNX Runtime cannot be held to an instruction set")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Between runs only.
     session = onnxruntime.InferenceSession(path, options)
-    return lambda feed: session.run(None, feed)[0]
+    return lambda image: session.run(None, {"image": image[None, None]})[0][0, 0]
 
 
 def in_openvino(path, threads):
-    settings = {
-        "INFERENCE_NUM_THREADS": threads,
-        "PERFORMANCE_HINT": "LATENCY",
-        "ENABLE_CPU_PINNING": False,
-    }
-    if "ONEDNN_MAX_CPU_ISA" in os.environ:  # It would still choose bfloat16, and then fail.
-        settings["INFERENCE_PRECISION_HINT"] = "f32"
-    request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
-    return lambda feed: request.infer(feed, share_inputs=True, share_outputs=True)[0]
+    """A function from an image to its probabilities, which the next call overwrites."""
+    pytest.importorskip("openvino")
+    return peer_command.compiled(path, threads)

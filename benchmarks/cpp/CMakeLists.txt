@@ -1,10 +1,8 @@
-# Built by ../run.py, against the library in the installed wheel.
+# Built by `make soak`, against the library in the installed wheel.
 cmake_minimum_required(VERSION 3.22)
 project(usbone_benchmarks LANGUAGES CXX)
 find_package(usbone REQUIRED)
-foreach(name time_job soak)
-  add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE usbone::usbone)
-endforeach()
+add_executable(soak soak.cpp)
+target_link_libraries(soak PRIVATE usbone::usbone)
 add_executable(peak peak.cpp)
 target_compile_options(peak PRIVATE -march=native $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)

@@ -1,8 +1,8 @@
 // The default model over a long operation: its start, its memory, its repeatability and its tail.
 //
-//   soak FRAMES COUNT SIDE TURNS
+//   soak FRAMES SIDE TURNS
 //
-// FRAMES holds COUNT square frames of bytes. Every other turn takes a whole frame at 0.1 mm; the
+// FRAMES holds square frames of bytes. Every other turn takes a whole frame at 0.1 mm; the
 // rest take one of many crops, spacings and fields.
 #include <unistd.h>
 
@@ -31,11 +31,11 @@ std::size_t digest(const std::vector<Point>& points) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 5) return 1;
+  if (argc != 4) return 1;
   const std::vector<char> bytes = contents(argv[1]);
-  const int count = std::stoi(argv[2]);
-  const int side = std::stoi(argv[3]);
-  const int turns = std::stoi(argv[4]);
+  const int side = std::stoi(argv[2]);
+  const int turns = std::stoi(argv[3]);
+  const int count = static_cast<int>(bytes.size() / side / side);
   const auto frame = [&](int number) {
     const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
     return ImageView<const std::uint8_t>{first + std::ptrdiff_t{number % count} * side * side, side,
