@@ -1,14 +1,19 @@
 """The result of segmenting one frame."""
 
+import copy
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arguments import Floats
+from ._arguments import Floats, as_frame, as_value_range
 from .geometry import FanField, Grid, LinearField
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def is_affine(matrices: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -84,6 +89,18 @@ class Surface:
         """(H, W) float32 in [0, 1], resampled to the frame on first use."""
         return _core.probability_in_frame(self.grid_probability, self.grid, *self.shape)
 
+    def confident(self, min_confidence: float) -> "Surface":
+        """Only the points with at least this confidence. A polyline breaks at each gap."""
+        kept = self.confidence >= min_confidence
+        if kept.all():
+            return self
+        starts = ~np.roll(kept, 1)
+        starts[self._segment_starts] = True
+        surface = copy.copy(self)
+        surface.points, surface.confidence = self.points[kept], self.confidence[kept]
+        surface._segment_starts = np.flatnonzero(starts[kept]).tolist()
+        return surface
+
     def to_world(self, image_to_world: ArrayLike) -> NDArray[np.float64]:
         """The points as (n, 3) millimetres, by a 4x4 matrix that takes (column, row, 0, 1)."""
         linear, offset = affine_part(image_to_world)
@@ -92,6 +109,41 @@ class Surface:
     def to_host(self) -> "Surface":
         """Itself. A surface on the GPU has this too, and gives a copy in NumPy arrays."""
         return self
+
+    def plot(
+        self,
+        frame: ArrayLike,
+        ax: "Axes | None" = None,
+        *,
+        value_range: Sequence[float] | None = None,
+    ) -> "Axes":
+        """Draw the points on their frame, coloured by confidence, and return Matplotlib's axes.
+
+        The axes count pixels. Without `ax`, pyplot makes a new figure.
+        """
+        from .plotting import draw_surface
+
+        grey = _core.to_grey(as_frame(frame), as_value_range(value_range))
+        if grey.shape != tuple(self.shape):
+            raise ValueError(f"frame must have the surface's shape {self.shape}, got {grey.shape}")
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(layout="constrained").add_subplot()
+        spacing = self.grid.spacing if self.grid.rows else (1.0, 1.0)
+        draw_surface(ax, grey, self.points, self.confidence, spacing)
+        return ax
+
+    def _repr_png_(self) -> bytes:
+        """For notebooks. A surface keeps no frame, so it is drawn on its probability map."""
+        from matplotlib.figure import Figure
+
+        from .plotting import png
+
+        figure = Figure(figsize=(4.5, 4))
+        axes = self.plot(self.probability, figure.add_subplot(), value_range=(0, 1))
+        axes.set_title(f"{len(self.points)} points, on the probability of bone", fontsize="medium")
+        return png(figure)
 
     def __repr__(self) -> str:
         return f"<Surface: {len(self.points)} points in {len(self._segment_starts)} segments>"
