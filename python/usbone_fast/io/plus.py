@@ -8,16 +8,13 @@ import numpy as np
 
 from .._arguments import Pair
 from ..geometry import FanField, Geometry, Region
-from .recording import Frames, Recording, spacing_of
+from .placement import Stated
+from .recording import Frames, Recording
 from .sequence import SequenceFile, open_metaimage, open_nrrd
 from .transforms import (
     Config,
     Transforms,
-    chain,
-    default_reference,
-    names,
     parse_matrix,
-    route,
     split_name,
     usable,
 )
@@ -59,35 +56,7 @@ def _tracked(columns: dict[str, dict[int, str]], count: int) -> Transforms:
     return transforms
 
 
-def _place(
-    recording: Recording, fixed: Transforms, tracked: Transforms, reference: str | None
-) -> None:
-    """Set the poses, or say why there are none."""
-    transforms = fixed | tracked
-    target = reference or default_reference(transforms)
-    links = route(transforms, "Image", target)
-    if links is None or not any(link in tracked for link in links):
-        message = (
-            f"no chain of tracked transforms leads from Image to {target}; "
-            f"there are {names(transforms)}"
-        )
-        if reference or (fixed and tracked):
-            raise ValueError(message)
-        if tracked:
-            recording.notes.append(f"It has no poses: {message}. Give its PLUS configuration.")
-        return
-    recording.poses = chain(transforms, "Image", links)
-    for link in filter(tracked.__contains__, links):
-        name, matrices = "To".join(link), tracked[link]
-        if invalid := int(np.isnan(matrices[:, 0, 0]).sum()):
-            recording.notes.append(f"{name} is invalid in {invalid} of {len(matrices)} frames.")
-    if repeated := int((recording.poses[1:] == recording.poses[:-1]).all(axis=(1, 2)).sum()):
-        recording.notes.append(
-            f"{repeated} poses exactly repeat the one before; the tracker may have lost the probe."
-        )
-
-
-def _scan_geometry(
+def scan_geometry(
     config: Config, shape: tuple[int, ...], spacing: Pair, notes: list[str]
 ) -> Geometry | None:
     """The field that ScanConversion describes, in the calibrated spacing."""
@@ -127,7 +96,7 @@ def _scan_geometry(
         return None  # It is optional, and often partial.
 
 
-def read_sequence(path: Path, config_path: Path | None, reference: str | None) -> Recording:
+def read_sequence(path: Path) -> tuple[Recording, Stated]:
     file = open_nrrd(path) if path.suffix.lower() in (".nrrd", ".nhdr") else open_metaimage(path)
     down, across = _flips(file.fields)
     file.check()
@@ -146,22 +115,9 @@ def read_sequence(path: Path, config_path: Path | None, reference: str | None) -
         with suppress(ValueError):  # Slicer's index may be text.
             recording.timestamps = np.array([float(times[i]) for i in range(file.count)])
 
-    config = Config(config_path) if config_path else None
-    fixed, tracked = config.transforms if config else {}, _tracked(columns, file.count)
-    _place(recording, fixed, tracked, reference)
-    for link, matrices in (fixed | tracked).items():
-        # The other end of a calibration is in millimetres, unless its name says pixels.
-        is_calibration = "Image" in link and not any("Pixel" in frame for frame in link)
-        if is_calibration and (recording.spacing is None or link == ("Image", "Probe")):
-            recording.spacing = spacing_of(
-                chain({link: matrices}, "Image", [link]).reshape(-1, 4, 4)
-            )
-            recording.spacing_source = recording.spacing and f"the {'To'.join(link)} transform"
-    # PLUS ignores the header's spacing, and 1 is what other writers put when they know none.
-    is_plus = bool(columns) or "ultrasoundimageorientation" in file.fields
-    if not is_plus and file.spacing not in (None, (1, 1)) and np.isfinite(file.spacing).all():
-        recording.spacing, recording.spacing_source = file.spacing, "the file's header"
-    if config and recording.spacing:
-        recording.geometry = _scan_geometry(config, file.shape, recording.spacing, recording.notes)
+    stated = Stated(file.count, _tracked(columns, file.count), takes_config=True)
+    # PLUS ignores the header's spacing.
+    if not columns and "ultrasoundimageorientation" not in file.fields:
+        stated.spacing, stated.spacing_source = file.spacing, "the file's header"
     file.fields = {}  # The frames outlive them.
-    return recording
+    return recording, stated

@@ -1,77 +1,176 @@
-"""Poses in a CSV file: a row for each frame, with its 4x4 matrix in m00 to m33."""
+"""Poses from a file of their own, paired with frames only where the pairing is certain."""
 
-from itertools import takewhile
+import os
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
 from ..surface import is_affine
-from .tables import parse_number, read_table
-from .transforms import Matrices, usable
+from .tables import Row, parse_number, read_table
+from .transforms import INVALID, Matrices, usable
 
-_COLUMNS = [f"m{row}{column}" for row in range(4) for column in range(4)]
-_INVALID = ("", "nan", "na", "n/a", "#n/a")
+_MATRIX = [f"m{row}{column}" for row in range(4) for column in range(4)]
+_IMAGE = [
+    f"{word}{ending}"
+    for word in ("image", "file", "path", "source")
+    for ending in ("", "_name", "name", "_path", "path", "_file")
+]
+_FRAME = [
+    f"frame{gap}{ending}"
+    for ending in ("", "index", "idx", "number", "num", "no", "nr", "id")
+    for gap in ("", "_")
+]
+_STATUS = ["status", "valid", "is_valid", "transform_status", "pose_status"]
+_VALID = ("ok", "valid", "true", "yes", "1")
+_INVALID = ("invalid", "missing", "out_of_view", "false", "no", "0")
+_NO_NUMBER = ("", "nan", "na", "n/a", "#n/a")
+_MOST_FAULTS = 10
+
+_Name: TypeAlias = tuple[str, ...]
+
+
+@dataclass
+class GivenPoses:
+    """What a poses file holds for one recording. It can be pickled."""
+
+    by_frame: dict[int, Matrices] = field(default_factory=dict)
+    in_order: bool = False  #: The rows name no frames, so there must be one for each.
+    sequence: Path | None = None  #: In place of rows: a sequence of transforms, paired by time.
+
+    def matrices(self, count: int) -> Matrices:
+        """(count, 4, 4), with NaN for a frame without a row."""
+        if self.in_order and len(self.by_frame) != count:
+            raise ValueError(
+                f"it has {count} frames and {len(self.by_frame)} poses, not counting empty rows, "
+                "so they cannot be paired in order: add a column 'frame' that counts from 0"
+            )
+        if self.by_frame and max(self.by_frame) >= count:
+            raise ValueError(
+                f"the poses name frame {max(self.by_frame)}, but it has {count}, counted from 0"
+            )
+        matrices = np.full((count, 4, 4), np.nan)
+        for frame, matrix in self.by_frame.items():
+            matrices[frame] = matrix
+        return usable(matrices)
+
+
+def _name(path: str | Path) -> _Name:
+    """A path's parts, as they are on any system."""
+    text = unicodedata.normalize("NFC", str(path)).casefold().replace("\\", "/")
+    return tuple(part for part in text.split("/") if part not in ("", "."))
+
+
+def _column(row: Row, spellings: list[str]) -> str | None:
+    return next((name for name in spellings if name in row.cells), None)
+
+
+def _matrix(cells: dict[str, str], status: str | None) -> Matrices:
+    word = "ok" if status is None else cells[status].casefold()
+    if word in _INVALID or any(cells[name].casefold() in _NO_NUMBER for name in _MATRIX):
+        return INVALID
+    if word not in _VALID:
+        raise ValueError(f"{status} must be OK or INVALID, got {word!r}")
+    matrix = np.array([parse_number(cells[name], name) for name in _MATRIX]).reshape(4, 4)
+    if matrix.any() and not is_affine(matrix):
+        raise ValueError("m30 to m33 must be 0, 0, 0, 1; is the matrix transposed?")
+    return matrix
+
+
+def _frame_number(cell: str, column: str) -> int:
+    number = parse_number(cell, column)
+    if number < 0 or number % 1:
+        raise ValueError(f"{column} must be a whole number from 0, got {cell!r}")
+    return int(number)
+
+
+def _check_order(path: Path, rows: list[Row]) -> None:
+    """Rows that follow the frames must not be out of order by a count of their own."""
+    for column in rows[0].cells.keys() - _MATRIX:
+        counts = [int(row.cells[column]) for row in rows if row.cells[column].isdecimal()]
+        if counts != sorted(counts) and sorted(counts) == [*range(min(counts), max(counts) + 1)]:
+            raise ValueError(
+                f"{path} is not in the order of its column {column!r}; "
+                "if that counts the frames, call it 'frame'"
+            )
+
+
+def _read(path: Path) -> dict[_Name, GivenPoses]:
+    """By the name of the image, which is () if the table names none."""
+    rows = read_table(path, set(_MATRIX).issubset, "image,m00,m01,...,m33")
+    if not rows:
+        raise ValueError(f"{path} has no poses")
+    image, frame, status = (_column(rows[0], names) for names in (_IMAGE, _FRAME, _STATUS))
+    if not image and not frame:
+        _check_order(path, rows)
+    table: dict[_Name, GivenPoses] = {}
+    faults = []
+    for row in rows:
+        try:
+            if row.fault:
+                raise ValueError(row.fault)
+            name = _name(row.cells[image]) if image else ()
+            if image and not name:
+                raise ValueError(f"its {image} is empty")
+            poses = table.setdefault(name, GivenPoses(in_order=not frame)).by_frame
+            index = _frame_number(row.cells[frame], frame) if frame else 0 if image else len(poses)
+            matrix = _matrix(row.cells, status)
+            if not np.array_equal(poses.setdefault(index, matrix), matrix, equal_nan=True):
+                raise ValueError("its frame already has another pose")
+        except ValueError as error:
+            faults.append(f"row {row.number}: {error}")
+    if len(faults) > _MOST_FAULTS:
+        faults[_MOST_FAULTS:] = [f"and {len(faults) - _MOST_FAULTS} more"]
+    if faults:
+        raise ValueError("\n  ".join([f"{path} has bad rows:", *faults]))
+    return table
+
+
+def _match(path: Path, names: Sequence[_Name], files: Sequence[Path]) -> list[_Name | None]:
+    """For each file, the name that leads to it from the table, or else ends its path."""
+    exact = {_name(os.path.abspath(path.parent.joinpath(*name))): name for name in names}  # noqa: PTH100
+    paths = [_name(os.path.abspath(file)) for file in files]  # noqa: PTH100
+    matched = [exact.get(parts) for parts in paths]
+    free = set(names).difference(matched)
+    for index, parts in enumerate(paths):
+        endings = (parts[start:] for start in range(len(parts)))
+        matched[index] = matched[index] or next(filter(free.__contains__, endings), None)
+    owners: dict[_Name, Path] = {}
+    for name, file in zip(matched, files, strict=True):
+        if name and owners.setdefault(name, file) != file:
+            raise ValueError(
+                f"{'/'.join(name)} in {path} fits both {owners[name]} and {file}: "
+                "give more of its path"
+            )
+    return matched
+
+
+def poses_for(path: Path, files: Sequence[Path]) -> list[GivenPoses]:
+    """The poses of each file, from a CSV table or from a Slicer or PLUS sequence of transforms."""
+    is_sequence = path.suffix.lower() in (".mha", ".mhd")
+    table = {(): GivenPoses(sequence=path.absolute())} if is_sequence else _read(path)
+    if () in table:
+        if len(files) > 1:
+            lack = "is for one recording" if is_sequence else "needs a column 'image'"
+            raise ValueError(f"{path} {lack}, since there are several input files")
+        return [table[()]]
+    matched = _match(path, list(table), files)
+    if not any(matched):
+        raise ValueError(
+            f"no row of {path} names one of the input files; its first is "
+            f"{'/'.join(next(iter(table)))}, which must be the end of a file's path"
+        )
+    return [table[name] if name else GivenPoses() for name in matched]
 
 
 class PoseTable:
-    """Rows name an `image`, or a `frame` of one recording, or else follow its frames in order."""
-
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._poses: dict[tuple[str, int], Matrices] = {}
-        rows = read_table(path, set(_COLUMNS).issubset, "image,m00,m01,...,m33")
-        self.by_image = any("image" in row.cells for row in rows)
-        faults = []
-        for order, row in enumerate(rows):
-            try:
-                if row.fault:
-                    raise ValueError(row.fault)
-                name = row.cells.get("image", "").replace("\\", "/").casefold().removeprefix("./")
-                frame = (
-                    parse_number(row.cells["frame"], "frame")
-                    if "frame" in row.cells
-                    else 0
-                    if self.by_image
-                    else order
-                )
-                if (name, frame) in self._poses:
-                    raise ValueError("its frame already has a pose")
-                self._poses[name, int(frame)] = self._matrix(row.cells)
-            except ValueError as error:
-                faults.append(f"row {row.number}: {error}")
-        if faults or not rows:
-            raise ValueError(
-                "\n  ".join([f"{path} has {'bad rows:' if faults else 'no poses'}", *faults])
-            )
-        self._frames: dict[str, list[int]] = {}
-        self._by_file_name: dict[str, set[str]] = {}
-        for name, frame in self._poses:
-            self._frames.setdefault(name, []).append(frame)
-            self._by_file_name.setdefault(name.rpartition("/")[2], set()).add(name)
-
-    @staticmethod
-    def _matrix(cells: dict[str, str]) -> Matrices:
-        if any(cells[name].casefold() in _INVALID for name in _COLUMNS):
-            return np.full((4, 4), np.nan)
-        matrix = np.array([parse_number(cells[name], name) for name in _COLUMNS]).reshape(4, 4)
-        if matrix.any() and not is_affine(matrix):
-            raise ValueError("m30 to m33 must be 0, 0, 0, 1; is the matrix transposed?")
-        return usable(matrix)
+        self.path, self._table = path, _read(path)
+        self.by_image = () not in self._table
 
     def for_file(self, source: Path) -> dict[int, Matrices]:
-        """By frame. A row matches a path that ends like its `image`; the longest ending wins."""
-        name = ""
-        if self.by_image:
-            parts = source.absolute().as_posix().casefold().split("/")
-
-            def shared(candidate: str) -> int:
-                pairs = zip(reversed(parts), reversed(candidate.split("/")), strict=False)
-                return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-
-            candidates = sorted(self._by_file_name.get(parts[-1], ()), key=shared, reverse=True)
-            if len(candidates) > 1 and shared(candidates[0]) == shared(candidates[1]):
-                raise ValueError(
-                    f"both {candidates[0]} and {candidates[1]} in {self.path} match {source}"
-                )
-            name = candidates[0] if candidates else "/"
-        return {frame: self._poses[name, frame] for frame in self._frames.get(name, ())}
+        name = _match(self.path, list(self._table), [source])[0] if self.by_image else ()
+        return {} if name is None else self._table[name].by_frame

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import _core
-from .._arguments import Frame, SpacingLike, as_spacing
+from .._arguments import Frame, Pair, SpacingLike
 from ..model import PathLike
 from . import images
-from .recording import Frames, Recording, check_sides, failure, scale_text
+from .placement import Choices, Stated
+from .poses import GivenPoses, poses_for
+from .recording import Frames, Recording, check_sides, failure
+from .resolver import resolve
+from .transforms import Config, Matrices
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"}
@@ -72,25 +75,63 @@ def _read_folder(folder: Path) -> Recording:
     return Recording(Frames(folder, len(paths), stream))
 
 
-def _open(path: Path, config: Path | None, reference: str | None, region: int | None) -> Recording:
+def _open(path: Path, region: int | None) -> tuple[Recording, Stated]:
     suffix = path.suffix.lower()
     if path.is_dir():
-        return _read_folder(path)
-    if suffix in SEQUENCE_SUFFIXES:
+        recording = _read_folder(path)
+    elif suffix in SEQUENCE_SUFFIXES:
         from .plus import read_sequence
 
-        return read_sequence(path, config, reference)
-    if suffix in VIDEO_SUFFIXES:
+        return read_sequence(path)
+    elif suffix in VIDEO_SUFFIXES:
         from .video import read_video
 
-        return read_video(path)
-    if _is_dicom(path):
+        recording = read_video(path)
+    elif _is_dicom(path):
         from .dicom import read_dicom
 
-        return read_dicom(path, region)
-    if suffix == ".npy":
-        return _read_array(path)
-    return Recording(images.open_frames(path))
+        recording = read_dicom(path, region)
+    elif suffix == ".npy":
+        recording = _read_array(path)
+    else:
+        recording = Recording(images.open_frames(path))
+    stated = Stated(len(recording.frames), {}, recording.spacing, recording.spacing_source)
+    return recording, stated
+
+
+def _given_poses(poses: PathLike | GivenPoses, path: Path, count: int) -> Matrices:
+    if isinstance(poses, GivenPoses):
+        return poses.matrices(count)
+    return poses_for(Path(poses), [path])[0].matrices(count)
+
+
+def _place(recording: Recording, stated: Stated, choices: Choices, poses: Matrices | None) -> None:
+    """Give a recording its scale and poses."""
+
+    def measure(depth_mm: float, aspect: float) -> Pair:
+        from .depth import spacing_from_depth
+
+        frames = [recording.frames[0]]
+        return spacing_from_depth(
+            frames, depth_mm, aspect, recording.geometry, recording.value_range
+        )
+
+    resolved = resolve(stated, choices, measure, poses)
+    resolved.notes[:0] = recording.notes
+    vars(recording).update(vars(resolved))
+    if choices.config and stated.takes_config and recording.spacing:
+        from .plus import scan_geometry
+
+        recording.geometry = scan_geometry(
+            choices.config, recording.frames[0].shape, recording.spacing, recording.notes
+        )
+    if recording.poses is not None and poses is None:
+        repeats = (recording.poses[1:] == recording.poses[:-1]).all(axis=(1, 2)).sum()
+        if repeats:
+            recording.notes.append(
+                f"{repeats} poses exactly repeat the one before; "
+                "the tracker may have lost the probe."
+            )
 
 
 def read(
@@ -100,6 +141,8 @@ def read(
     *,
     reference: str | None = None,
     region: int | None = None,
+    poses: PathLike | GivenPoses | None = None,
+    depth: float | None = None,
 ) -> Recording:
     """Open a recording. Frames are decoded only when they are used; docs/files.md has the formats.
 
@@ -116,18 +159,27 @@ def read(
         The coordinate frame of a sequence's poses: by default "Reference", or else "Tracker".
     region
         Which of several tissue regions of a DICOM file to use, from 0.
+    poses
+        A CSV file of poses, or a sequence of transforms that Slicer saved, in place of the file's.
+    depth
+        The field's depth in millimetres, as the scanner's screen states it, in place of `spacing`.
 
     Raises
     ------
     ValueError
-        The file is missing, damaged, or not B-mode.
+        The file is missing, damaged, or not B-mode, or it contradicts the options.
     """
-    given = None if spacing is None else as_spacing(spacing)
-    if given is not None:
-        _core.check_spacing(given)
+    choices = Choices(
+        spacing=spacing,
+        depth=depth,
+        config=None if config is None else Config(Path(config)),
+        reference=reference,
+    )
     source = Path(path)
     try:
-        recording = _open(source, None if config is None else Path(config), reference, region)
+        recording, stated = _open(source, region)
+        given = None if poses is None else _given_poses(poses, source, stated.count)
+        _place(recording, stated, choices, given)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"reading {source} needs the package {error.name}: install the 'files' extra, "
@@ -137,8 +189,4 @@ def read(
     # Libraries report a damaged header with many exception types.
     except Exception as error:
         raise failure(source, error) from error
-    if given is not None:
-        if recording.spacing is not None and not np.allclose(given, recording.spacing, rtol=0.02):
-            recording.notes.append(f"The given spacing replaces {scale_text(recording)}.")
-        recording.spacing, recording.spacing_source = given, "the given spacing"
     return recording

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._arguments import Frame, Pair, as_frame
 from ..geometry import Geometry
+from .placement import Placement, known_pair
 
 
 def failure(path: Path, error: Exception) -> ValueError:
@@ -70,7 +71,8 @@ class Recording:
     """Frames, and what their file says about them. What it does not say is None."""
 
     frames: Frames
-    spacing: Pair | None = None  #: (row_mm, column_mm).
+    #: (row_mm, column_mm), if all frames share it. Where it varies, `spacings` has each frame's.
+    spacing: Pair | None = None
     spacing_source: str | None = None  #: Where the spacing came from, in words.
     #: (frames, 4, 4), from (column, row, 0, 1) to millimetres; NaN where a pose is invalid.
     poses: NDArray[np.float64] | None = None
@@ -79,6 +81,25 @@ class Recording:
     value_range: Pair | None = None
     valid: NDArray[np.bool_] | None = None  #: False for frames that hold no image.
     notes: list[str] = field(default_factory=list)  #: What a user should know, as sentences.
+    #: (frames, 2), as `spacing`; NaN for a frame that has none.
+    spacings: NDArray[np.float64] | None = None
+    space: str | None = None  #: The coordinate frame of `poses`, such as "Reference".
+    pose_source: str | None = None  #: Where the poses came from, in words.
+    no_scale: str | None = None  #: If no frame has a spacing: why, and what to give.
+
+    def placement(self, index: int) -> Placement:
+        """Where the pixels of one frame are."""
+        spacing = self.spacing
+        if spacing is None and self.spacings is not None:
+            spacing = known_pair(self.spacings[index])
+        return Placement.of(
+            spacing,
+            None if self.poses is None else self.poses[index],
+            space=self.space,
+            spacing_source=self.spacing_source,
+            pose_source=self.pose_source,
+            reason=self.no_scale,
+        )
 
     @property
     def rate(self) -> float:
@@ -106,6 +127,10 @@ def spacing_of(poses: NDArray[Any]) -> Pair | None:
 
 
 def scale_text(recording: Recording) -> str:
-    """The spacing of a recording that has one, and where it came from."""
-    sizes = " x ".join(f"{step:.4g}" for step in recording.spacing or ())
+    """The spacing of a recording that has any, and where it came from."""
+    if recording.spacing is None and recording.spacings is not None:
+        finest, coarsest = np.nanmin(recording.spacings), np.nanmax(recording.spacings)
+        sizes = f"varies from {finest:.4g} to {coarsest:.4g}"
+    else:
+        sizes = " x ".join(f"{step:.4g}" for step in recording.spacing or ())
     return f"{sizes} mm per pixel, from {recording.spacing_source}"
