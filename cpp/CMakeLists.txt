@@ -57,6 +57,7 @@ if(USBONE_CUDA)
   target_sources(usbone_objects PRIVATE ../cuda/native.cpp)
   target_include_directories(usbone_objects SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_sources(usbone PRIVATE ../cuda/module.cu)
+  target_include_directories(usbone PRIVATE include src)
   # Named outright, so that a program that links the library need not enable CUDA itself.
   find_library(USBONE_CUDART cudart_static REQUIRED HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES}
                "${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib")
@@ -69,7 +70,7 @@ endif()
 # an inline function left out of line could be shared between instruction sets by the linker.
 function(usbone_add_isa name vector_bytes)
   add_library(usbone_${name} OBJECT ${simd_sources})
-  target_include_directories(usbone_${name} PRIVATE include src ../cuda)
+  target_include_directories(usbone_${name} PRIVATE include src)
   target_compile_definitions(usbone_${name} PRIVATE USBONE_ISA=${name}
                              USBONE_VECTOR_BYTES=${vector_bytes})
   target_compile_options(usbone_${name} PRIVATE -O3 -ffp-contract=fast -fno-math-errno ${ARGN})
@@ -77,7 +78,7 @@ function(usbone_add_isa name vector_bytes)
 endfunction()
 
 # Without this, GCC keeps two copies of each integer sum and spills half of them.
-set_source_files_properties(src/network/convolution_simd.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(src/methods/network/convolution_simd.cpp PROPERTIES COMPILE_OPTIONS
                             $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 
 usbone_add_isa(baseline 16)
@@ -90,7 +91,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   usbone_add_isa(avx2 32 ${avx2_flags})
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   usbone_add_isa(avx512 64 ${avx512_flags})
-  set(simd_sources src/network/convolution_simd.cpp)
+  set(simd_sources src/methods/network/convolution_simd.cpp)
   usbone_add_isa(avx512vnni 64 ${avx512_flags} -mavx512vnni)
 endif()
 

@@ -2,7 +2,7 @@
 // All that kernels need of the device. Under nvcc and NVRTC these are CUDA's own. For a plain
 // compiler they are only declared: the planner never calls them, and the tests' CPU twin
 // (tests/twin) defines them on fibres.
-#include "maths.cuh"
+#include "portable/maths.hpp"
 
 #ifdef __CUDACC__
 #define USBONE_DEVICE __device__ __forceinline__

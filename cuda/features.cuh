@@ -1,6 +1,7 @@
 #pragma once
 // Filters, weighted distances and the six features.
 #include "memory.cuh"
+#include "portable/features.hpp"
 
 namespace usbone::detail::device {
 
@@ -16,14 +17,16 @@ struct Weights2D {
 
 /// One or two separable filters. A block makes one row, which it holds in its shared memory
 /// between the two directions.
-struct Filter : Kernel<> {
+struct Filter {
+  static constexpr int kThreads = kBlockThreads;
   enum Mode { kBlur, kAddBlur, kSum, kGabor };
   Image<> from;
   Image<> to;
   int mode = kBlur;
   Weights2D first;
   Weights2D second = {};
-  float number = 0;  ///< The weight for kAddBlur, and the threshold for kGabor.
+  float weight = 0;     ///< For kAddBlur.
+  float threshold = 0;  ///< For kGabor.
   int peak = kNoPeak;
 
   template <class Emit>
@@ -55,10 +58,10 @@ struct Filter : Kernel<> {
     if (place().block >= in.rows) return;
     float* out = frame(to)[place().block];
     filter_row(frame, in, first, [&](int x, float value) {
-      out[x] = mode == kAddBlur ? out[x] + number * value : value;
+      out[x] = mode == kAddBlur ? out[x] + weight * value : value;
     });
     if (mode >= kSum) {
-      const auto keep = [&](float response) { return response > number ? response : 0; };
+      const auto keep = [&](float response) { return response > threshold ? response : 0; };
       filter_row(frame, in, second, [&](int x, float value) {
         out[x] = mode == kSum ? out[x] + value : keep(out[x] + value) + keep(out[x] - value);
       });
@@ -70,7 +73,8 @@ struct Filter : Kernel<> {
 };
 
 /// The sum of all that lies `offset` or more rows below each pixel. A thread makes a column.
-struct Shadow : Kernel<64> {
+struct Shadow {
+  static constexpr int kThreads = 64;
   Image<> from;
   Image<> to;
   int offset;
@@ -103,7 +107,7 @@ struct Shadow : Kernel<64> {
 
 /// Images and their transposes, so that sweeps in all four directions read along memory.
 /// Layer 0 holds the weights, and each further one a distance.
-struct Twins {
+struct TransposedImages {
   Image<> upright;
   Image<> turned;  ///< Its extent is that of `upright`.
 
@@ -123,35 +127,37 @@ USBONE_DEVICE float log_peak(Frame frame) {
 }
 
 /// Starts the distances from the left border, the right border and the centre column.
-struct RidgeWeights : Kernel<> {
+struct RidgeWeights {
+  static constexpr int kThreads = kBlockThreads;
   Image<> log;
-  Twins twins;
+  TransposedImages images;
   float floor;
 
   USBONE_DEVICE void run(Frame frame) const {
     const View<float> in = frame(log);
     const float scale = reciprocal(log_peak(frame));
     for_pixels(in.rows, in.columns, [&](int y, int x) {
-      twins.set(frame, 0, y, x, 1 / (max(in[y][x] * scale, 0.0F) + floor));
-      twins.set(frame, 1, y, x, x == 0 ? 0 : infinity());
-      twins.set(frame, 2, y, x, x == in.columns - 1 ? 0 : infinity());
-      twins.set(frame, 3, y, x, x == in.columns / 2 ? 0 : infinity());
+      images.set(frame, 0, y, x, 1 / (max(in[y][x] * scale, 0.0F) + floor));
+      images.set(frame, 1, y, x, x == 0 ? 0 : infinity());
+      images.set(frame, 2, y, x, x == in.columns - 1 ? 0 : infinity());
+      images.set(frame, 3, y, x, x == in.columns / 2 ? 0 : infinity());
     });
   }
 };
 
 /// Starts one distance from the caller's weights and seeds. A weight that is negative or NaN,
 /// on which sweeps might never end, is a wall.
-struct CallerWeights : Kernel<> {
-  Twins twins;
+struct CallerWeights {
+  static constexpr int kThreads = kBlockThreads;
+  TransposedImages images;
 
   USBONE_DEVICE void run(Frame frame) const {
     const Array weights = frame.header().call.inputs[0];
     const Array seeds = frame.header().call.inputs[1];
     for_pixels(frame.state().rows, frame.state().columns, [&](int y, int x) {
       const float weight = frame.read(weights, y, x, 0);
-      twins.set(frame, 0, y, x, weight >= 0 ? fabsf(weight) : infinity());
-      twins.set(frame, 1, y, x, frame.read(seeds, y, x, 0) != 0 ? 0 : infinity());
+      images.set(frame, 0, y, x, weight >= 0 ? fabsf(weight) : infinity());
+      images.set(frame, 1, y, x, frame.read(seeds, y, x, 0) != 0 ? 0 : infinity());
     });
   }
 };
@@ -159,18 +165,19 @@ struct CallerWeights : Kernel<> {
 /// Exact weighted distances, one for each layer, by a block that sweeps until nothing changes.
 ///
 /// Each warp sweeps strips in one of the four directions, handing values between lanes, and lowers
-/// both twins atomically. Whatever the order, only the costs of real paths are written and a
+/// both orientations atomically. Whatever the order, only the costs of real paths are written and a
 /// round without change proves them least, so the result does not depend on timing.
-struct Distances : Kernel<1024> {
+struct Distances {
+  static constexpr int kThreads = 1024;
   static constexpr int kStrip = kWarp - 2;  // Strips overlap, so that every step lies within one.
-  Twins twins;
+  TransposedImages images;
   float half_row, half_column, half_diagonal;  ///< Of the steps' lengths.
 
   [[nodiscard]] USBONE_DEVICE bool sweep(Frame frame, bool turn, bool back, int strip) const {
     constexpr int kAhead = 8;
-    const View<float> weight = twins.side(frame, 0, turn);
-    const View<float> distance = twins.side(frame, 1 + place().layer, turn);
-    const View<float> twin = twins.side(frame, 1 + place().layer, !turn);
+    const View<float> weight = images.side(frame, 0, turn);
+    const View<float> distance = images.side(frame, 1 + place().layer, turn);
+    const View<float> transposed = images.side(frame, 1 + place().layer, !turn);
     const float half_step = turn ? half_column : half_row;
     const int x = strip * kStrip + lane();
     const auto row = [&](int i) { return back ? weight.rows - 1 - i : i; };
@@ -197,7 +204,7 @@ struct Distances : Kernel<1024> {
         if (offer < old[i]) {
           // Floats that are not negative compare as their bits do.
           atomic_min(reinterpret_cast<int*>(distance[row(first + i)] + x), bits(offer));
-          atomic_min(reinterpret_cast<int*>(twin[x] + row(first + i)), bits(offer));
+          atomic_min(reinterpret_cast<int*>(transposed[x] + row(first + i)), bits(offer));
           changed = true;
         }
         last = min(offer, old[i]);
@@ -222,7 +229,8 @@ struct Distances : Kernel<1024> {
 };
 
 /// Puts the two distance features among the others, with their peaks.
-struct JoinDistances : Kernel<> {
+struct JoinDistances {
+  static constexpr int kThreads = kBlockThreads;
   Image<> distances;
   Image<> features;
 
@@ -243,7 +251,8 @@ struct JoinDistances : Kernel<> {
 };
 
 /// Divides each feature by its peak, in place, and makes the depth.
-struct Normalise : Kernel<> {
+struct Normalise {
+  static constexpr int kThreads = kBlockThreads;
   Image<> features;
   float row_depth;
 
@@ -258,8 +267,24 @@ struct Normalise : Kernel<> {
   }
 };
 
+/// Empties the grid of a frame that is too even or too faint to show bone, which idles the rest.
+struct Gate {
+  static constexpr int kThreads = kWarp;
+  float min_contrast = 0;
+  float min_ridge = 0;
+  float min_brightness = 0;
+
+  USBONE_DEVICE void run(Frame frame) const {
+    const float contrast = 1 - (255 - frame.peak(kDarkness)) / max(frame.peak(kBrightest), 1.0F);
+    const bool shut = (min_contrast > 0 && contrast < min_contrast) ||
+                      log_peak(frame) < min_ridge || frame.peak(kIntensityPeak) < min_brightness;
+    if (shut && lane() == 0) frame.state().rows = frame.state().columns = 0;
+  }
+};
+
 /// Copies an image. With a peak, it is divided by that or by `floor` if more, and capped at 1.
-struct Scale : Kernel<> {
+struct Scale {
+  static constexpr int kThreads = kBlockThreads;
   Image<> from;
   Image<> to;
   int peak = kNoPeak;

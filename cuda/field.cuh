@@ -1,181 +1,160 @@
 #pragma once
-// A linear or fan-shaped field, and the scanline grid over it.
-#include "area.cuh"
+// From the caller's frame to its grey levels and its field.
+#include "memory.cuh"
+#include "portable/finder.hpp"
+#include "portable/grey.hpp"
 
-#ifndef __CUDACC__
-#include <cmath>
-#endif
+namespace usbone::detail::device {
 
-namespace usbone::detail {
-
-/// As usbone::Fan.
-struct FanShape {
-  float apex_row = 0;
-  float apex_column = 0;
-  float inner_mm = 0;
-  float outer_mm = 0;
-  float first_angle = 0;
-  float last_angle = 0;
-};
-
-struct Position {
-  float row;
-  float column;
-};
-
-struct Field {
-  Area area;  ///< The echoes' rectangle. A fan may reach past it.
-  FanShape fan;
-  float row_mm = 0;  ///< The frame's spacing.
-  float column_mm = 0;
-
-  [[nodiscard]] USBONE_SHARED bool is_fan() const { return fan.outer_mm > 0; }
-
-  /// The frame pixels that a ray advances in one millimetre.
-  [[nodiscard]] USBONE_SHARED Position direction(float angle) const {
-    return {cosf(angle) / row_mm, sinf(angle) / column_mm};
-  }
-  [[nodiscard]] USBONE_SHARED Position along(Position step, float radius_mm) const {
-    return {fan.apex_row + radius_mm * step.row, fan.apex_column + radius_mm * step.column};
-  }
-  /// Of column `x` of a grid with `columns` columns.
-  [[nodiscard]] USBONE_SHARED float angle(int x, int columns) const {
-    const float share = (static_cast<float>(x) + 0.5F) / static_cast<float>(columns);
-    return fan.first_angle + share * (fan.last_angle - fan.first_angle);
-  }
-  [[nodiscard]] USBONE_SHARED float radius(float y, int rows) const {
-    return fan.inner_mm + (y + 0.5F) / static_cast<float>(rows) * (fan.outer_mm - fan.inner_mm);
-  }
-
-  [[nodiscard]] USBONE_SHARED bool contains(Position at) const {
-    const float y = at.row - static_cast<float>(area.top) + 0.5F;
-    const float x = at.column - static_cast<float>(area.left) + 0.5F;
-    return y >= 0 && x >= 0 && y < static_cast<float>(area.height) &&
-           x < static_cast<float>(area.width);
-  }
-
-  /// Where (y, x) of a grid of `rows` x `columns` lies in the frame, kept within the area.
-  [[nodiscard]] USBONE_SHARED Position in_frame(double y, int x, int rows, int columns) const {
-    if (!is_fan()) {
-      return {frame_position(y, rows, area.top, area.height),
-              frame_position(x, columns, area.left, area.width)};
-    }
-    const Position at = along(direction(angle(x, columns)), radius(static_cast<float>(y), rows));
-    const auto within = [](float value, int first, int size) {
-      return clamp(value, static_cast<float>(first), static_cast<float>(first + size - 1));
-    };
-    return {within(at.row, area.top, area.height), within(at.column, area.left, area.width)};
-  }
-
-  /// Where a frame pixel lies on a fan's grid of `rows` x `columns`.
-  [[nodiscard]] USBONE_SHARED float grid_row(int y, int x, int rows) const {
-    const float down = (static_cast<float>(y) - fan.apex_row) * row_mm;
-    const float across = (static_cast<float>(x) - fan.apex_column) * column_mm;
-    const float share =
-        (sqrtf(down * down + across * across) - fan.inner_mm) / (fan.outer_mm - fan.inner_mm);
-    return share * static_cast<float>(rows) - 0.5F;
-  }
-  [[nodiscard]] USBONE_SHARED float grid_column(int y, int x, int columns) const {
-    const float turn = atan2f((static_cast<float>(x) - fan.apex_column) * column_mm,
-                              (static_cast<float>(y) - fan.apex_row) * row_mm);
-    return (turn - fan.first_angle) / (fan.last_angle - fan.first_angle) *
-               static_cast<float>(columns) -
-           0.5F;
-  }
-};
-
-/// Shrinks a fan's area to the part that the fan covers, and cuts its depth to the area's height.
-USBONE_SHARED Field fitted(Field field) {
-  FanShape& fan = field.fan;
-  const Area area = field.area;
-  const float bottom = static_cast<float>(area.top + area.height) - 0.5F;
-  const float widest = max(-fan.first_angle, fan.last_angle);
-  const float steepest = clamp(0.0F, fan.first_angle, fan.last_angle);
-  fan.inner_mm =
-      max(fan.inner_mm, (static_cast<float>(area.top) - 0.5F - fan.apex_row) * field.row_mm);
-  fan.outer_mm = min(min(fan.outer_mm, (bottom - fan.apex_row) * field.row_mm / cosf(widest)),
-                     fan.inner_mm + static_cast<float>(area.height) * field.row_mm);
-  if (!(fan.outer_mm > fan.inner_mm)) return {{}, {}, field.row_mm, field.column_mm};
-
-  const auto corner = [&](float angle, float radius) {
-    return field.along(field.direction(angle), radius);
-  };
-  const auto pixel = [](float at, int first, int size) {
-    return static_cast<int>(
-        clamp(at + 0.5F, static_cast<float>(first), static_cast<float>(first + size)));
-  };
-  const float leftmost =
-      corner(fan.first_angle, fan.first_angle < 0 ? fan.outer_mm : fan.inner_mm).column;
-  const float rightmost =
-      corner(fan.last_angle, fan.last_angle > 0 ? fan.outer_mm : fan.inner_mm).column;
-  field.area.top = pixel(corner(widest, fan.inner_mm).row, area.top, area.height);
-  field.area.left = pixel(leftmost, area.left, area.width);
-  field.area.height =
-      pixel(corner(steepest, fan.outer_mm).row + 1, area.top, area.height) - field.area.top;
-  field.area.width = pixel(rightmost + 1, area.left, area.width) - field.area.left;
-  return field;
+USBONE_DEVICE float brightness(Frame frame, const Array& array, int y, int x) {
+  if (array.channels == 1) return frame.read(array, y, x, 0);
+  return luma(frame.read(array, y, x, 0), frame.read(array, y, x, 1), frame.read(array, y, x, 2));
 }
 
-struct GridSize {
+/// The frame's least and greatest values, where they matter. Any NaN makes the greatest infinite.
+struct Extremes {
+  static constexpr int kThreads = kBlockThreads;
   int rows;
   int columns;
+
+  USBONE_DEVICE void run(Frame frame) const {
+    const Array array = frame.header().call.inputs[0];
+    if (frame.idle() || (array.type < kFloat32 && !needs_white(frame.header().call))) return;
+    float low = 0;
+    float high = 0;
+    for_pixels(rows, columns, [&](int y, int x) {
+      const float value = brightness(frame, array, y, x);
+      low = min(value, low);
+      high = max(high, value > -infinity() ? value : infinity());
+    });
+    frame.raise_peak(kHighest, high);
+    frame.raise_peak(kNegatedLowest, -low);
+  }
 };
 
-/// The area in square pixels of `pitch_mm`. For a linear field this is the scanline grid.
-USBONE_SHARED GridSize upright_size(Area area, double row_mm, double column_mm, double pitch_mm) {
-  return {grid_size(area.height, row_mm, pitch_mm), grid_size(area.width, column_mm, pitch_mm)};
-}
+/// The frame as 256 grey levels; all black if its values are refused.
+struct Grey {
+  static constexpr int kThreads = kBlockThreads;
+  Image<unsigned char> to;
 
-/// A fan's rays are `pitch_mm` apart at half its depth, or as near as the area's width allows.
-USBONE_SHARED GridSize scanline_size(const Field& field, GridSize upright, double pitch_mm) {
-  if (!field.is_fan()) return upright;
-  const FanShape& fan = field.fan;
-  const double arc = (fan.last_angle - fan.first_angle) * (fan.inner_mm + fan.outer_mm) / 2;
-  return {clamp(nearest((fan.outer_mm - fan.inner_mm) / pitch_mm), 1, upright.rows),
-          clamp(nearest(min(arc, 1e4) / pitch_mm), 1, upright.columns)};
-}
-
-/// From frame pixels to those of the area resampled to `size` pixels along one axis.
-struct AxisMap {
-  float scale;
-  float offset;
-
-  USBONE_SHARED AxisMap(int first, int count, int size)
-      : scale(static_cast<float>(size) / static_cast<float>(count)),
-        offset((0.5F - static_cast<float>(first)) * scale - 0.5F) {}
+  USBONE_DEVICE void run(Frame frame) const {
+    if (frame.idle()) return;
+    const Call& call = frame.header().call;
+    const Array array = call.inputs[0];
+    const float black = call.black;
+    float gain = frame.peak(kHighest) < infinity() ? call.gain : 0;
+    if (needs_white(call) && gain > 0) {
+      const float low = -frame.peak(kNegatedLowest);
+      const float white = usual_white(low, frame.peak(kHighest), array.type >= kFloat32);
+      gain = white > 0 ? 255 / white : 0;
+    }
+    const View<unsigned char> out = frame(to);
+    for_pixels(to.extent.fixed_rows, to.extent.fixed_columns, [&](int y, int x) {
+      const float level = (brightness(frame, array, y, x) - black) * gain + 0.5F;
+      out[y][x] = static_cast<unsigned char>(clamp(level, 0.0F, 255.0F));
+    });
+  }
 };
 
-/// Folds a position, or a vector of them, back into [0, last]. Where the frame cuts a fan off,
-/// its rays go on into a mirror image, since black would look like a shadow.
-template <class Real>
-USBONE_SHARED Real folded(Real at, Real last) {
-  at = max(at, -at);
-  return max(min(at, 2 * last - at), Real{});
-}
+/// Scans for `find_field` with a whole block, every thread of which gets the same answers.
+struct BlockScanner {
+  using Levels = View<unsigned char>;
+  int* cell;  // In shared memory.
 
-/// Linear interpolation at a position within the image.
-template <class Image>
-USBONE_SHARED float interpolated(const Image& image, float y, float x) {
-  const int top = static_cast<int>(y);
-  const int left = static_cast<int>(x);
-  const int right = min(left + 1, image.columns - 1);
-  const auto line = [&](int row) {
-    return image[row][left] +
-           (x - static_cast<float>(left)) * (image[row][right] - image[row][left]);
-  };
-  return line(top) +
-         (y - static_cast<float>(top)) * (line(min(top + 1, image.rows - 1)) - line(top));
-}
+  template <class Atomic>
+  USBONE_DEVICE int gather(int start, int value, Atomic atomic) const {
+    if (place().thread == 0) *cell = start;
+    sync_block();
+    if (value != start) atomic(cell, value);
+    sync_block();
+    const int result = *cell;
+    sync_block();
+    return result;
+  }
 
-/// A fan's probability at a frame pixel whose grid row is `row`; 0 outside the fan.
-template <class Image>
-USBONE_SHARED float fan_probability(const Field& field, const Image& grid, float row, int y,
-                                    int x) {
-  const float column = field.grid_column(y, x, grid.columns);
-  const auto rows = static_cast<float>(grid.rows);
-  const auto columns = static_cast<float>(grid.columns);
-  if (row < -0.5F || column < -0.5F || row > rows - 0.5F || column > columns - 0.5F) return 0;
-  return interpolated(grid, clamp(row, 0.0F, rows - 1), clamp(column, 0.0F, columns - 1));
-}
+  template <class Body>
+  USBONE_DEVICE void each(int count, Body body) const {
+    sync_block();
+    block_for(count, body);
+    sync_block();
+  }
 
-}  // namespace usbone::detail
+  static USBONE_DEVICE bool live(int pixel, int level) {
+    return max(pixel - level, level - pixel) > kBorderTolerance;
+  }
+
+  /// The first of `lines` lines, of `length` pixels each, that is not blank.
+  template <class Pixel>
+  USBONE_DEVICE int first_live(int lines, int length, Pixel pixel) const {
+    const int level = pixel(0, 0);
+    // The first line is nearly always live, so the lines looked at together start few.
+    for (int first = 0, count = 1; first < lines; first += count, count = min(4 * count, 64)) {
+      int found = lines;
+      block_for(min(count, lines - first) * length, [&](int i) {
+        if (live(pixel(first + i / length, i % length), level))
+          found = min(found, first + i / length);
+      });
+      found = gather(lines, found, [](int* at, int value) { atomic_min(at, value); });
+      if (found < lines) return found;
+    }
+    return lines;
+  }
+
+  [[nodiscard]] USBONE_DEVICE int blank_rows(Levels image) const {
+    return first_live(image.rows, image.columns, [&](int y, int x) { return image[y][x]; });
+  }
+
+  [[nodiscard]] USBONE_DEVICE int blank_columns(Levels image, bool right) const {
+    return first_live(image.columns, image.rows,
+                      [&](int x, int y) { return image[y][right ? image.columns - 1 - x : x]; });
+  }
+
+  [[nodiscard]] USBONE_DEVICE int total(int value) const {
+    return gather(0, value, [](int* at, int part) { atomic_add(at, part); });
+  }
+
+  USBONE_DEVICE int count_live(const unsigned char* pixels, int count, int level) const {
+    int found = 0;
+    block_for(count, [&](int x) { found += live(pixels[x], level) ? 1 : 0; });
+    return total(found);
+  }
+
+  [[nodiscard]] USBONE_DEVICE double sum(Levels image) const {
+    int own = 0;
+    block_for(image.rows * image.columns,
+              [&](int i) { own += image[i / image.columns][i % image.columns]; });
+    const int high = total(own >> 16);  // In two parts, since the whole need not fit in an int.
+    return high * 65536.0 + total(own & 0xFFFF);
+  }
+};
+
+/// Finds the field and sizes the grid, which stays empty if it would not fit.
+struct FindField {
+  static constexpr int kThreads = kBlockThreads;
+  Image<unsigned char> grey;
+  double row_mm, column_mm, max_span_mm;
+  GridRule rule;
+  GridSize most_upright;
+
+  USBONE_DEVICE void run(Frame frame) const {
+    USBONE_BLOCK_LOCAL int cell;
+    auto& notes = *reinterpret_cast<FinderNotes*>(block_memory());
+    if (frame.idle()) return;
+    const View<unsigned char> whole{reinterpret_cast<unsigned char*>(frame.own + grey.offset),
+                                    grey.extent.fixed_rows, grey.extent.fixed_columns, grey.stride};
+    const Field field = find_field(whole, frame.header().call.geometry, row_mm, column_mm,
+                                   BlockScanner{&cell}, notes);
+    if (place().thread != 0) return;
+    State& state = frame.state();
+    state.field = field;
+    if (max(field.area.height * row_mm, field.area.width * column_mm) > max_span_mm) return;
+    const GridSizes sizes = grid_sizes(field, row_mm, column_mm, rule);
+    if (sizes.upright.rows > most_upright.rows || sizes.upright.columns > most_upright.columns)
+      return;
+    state.upright = sizes.upright;
+    state.rows = sizes.scanlines.rows;
+    state.columns = sizes.scanlines.columns;
+  }
+};
+
+}  // namespace usbone::detail::device

@@ -3,7 +3,8 @@
 // constants; then each frame of a batch has a State and its working memory. Launches are fixed,
 // so they cover the largest grid, and each kernel reads the actual size from the State.
 #include "device.cuh"
-#include "finder.cuh"
+#include "portable/forest.hpp"
+#include "portable/grid.hpp"
 
 namespace usbone::detail::device {
 
@@ -26,8 +27,12 @@ struct Call {
   int has_range;
   float black;
   float gain;
-  Pin pin;
+  Geometry geometry;  ///< With its rectangle within the frame.
 };
+
+USBONE_DEVICE bool needs_white(const Call& call) {
+  return call.has_range == 0 && call.inputs[0].type != kUint8;
+}
 
 enum TensorCores { kUnchecked, kSound, kFaulty };
 
@@ -174,6 +179,17 @@ struct Frame {
   }
 };
 
+/// The first argument of every kernel.
+struct Arena {
+  char* start;
+  Offset first_frame;
+  Offset frame_bytes;
+
+  [[nodiscard]] USBONE_DEVICE Frame frame() const {
+    return {start, start + first_frame + place().frame * frame_bytes};
+  }
+};
+
 /// Shares `count` items among all threads of a layer.
 template <class Body>
 USBONE_DEVICE void for_items(int count, Body body) {
@@ -192,10 +208,8 @@ USBONE_DEVICE void block_for(int count, Body body) {
   for (int i = place().thread; i < count; i += place().threads) body(i);
 }
 
-/// A kernel is a struct of its arguments with a `run(Frame)`. This gives its block size.
-template <int Threads = 256>
-struct Kernel {
-  static constexpr int kThreads = Threads;
-};
+/// A kernel is a struct of its arguments, with a `run(Frame)` and a block size, `kThreads`.
+/// Most have this one.
+inline constexpr int kBlockThreads = 256;
 
 }  // namespace usbone::detail::device

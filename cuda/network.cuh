@@ -26,7 +26,8 @@ struct Planes {
 };
 
 /// Packs `block` x `block` pixels of an image, times `gain` or through the root, into channels.
-struct NetworkInput : Kernel<> {
+struct NetworkInput {
+  static constexpr int kThreads = kBlockThreads;
   Image<> image;
   Planes to;
   float gain;
@@ -55,7 +56,8 @@ struct NetworkInput : Kernel<> {
 };
 
 /// Pooling or upsampling. No activation is negative, so the zeros past an odd size never win.
-struct Resize : Kernel<> {
+struct Resize {
+  static constexpr int kThreads = kBlockThreads;
   Planes from;
   Planes to;
   bool pool;
@@ -81,7 +83,8 @@ struct Resize : Kernel<> {
 
 /// A warp makes 32 pixels of 16 channels, its layer. Each lane ends with four pixels of one block
 /// of four channels, which is how the tensor cores hand out their sums.
-struct Convolve : Kernel<128> {
+struct Convolve {
+  static constexpr int kThreads = 128;
   static constexpr int kChannels = 16;
   static constexpr int kPixels = 32;
   Planes to;
@@ -173,7 +176,8 @@ struct Convolve : Kernel<128> {
 };
 
 /// Unpacks channels into pixels, through the sigmoid.
-struct NetworkOutput : Kernel<> {
+struct NetworkOutput {
+  static constexpr int kThreads = kBlockThreads;
   Planes from;
   Image<> to;
   int block;

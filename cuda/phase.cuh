@@ -1,7 +1,7 @@
 #pragma once
 // Fourier transforms, phase symmetry and local phase.
-#include "butterfly.cuh"
 #include "memory.cuh"
+#include "portable/fourier.hpp"
 
 namespace usbone::detail::device {
 
@@ -15,10 +15,11 @@ struct Response {
 
 /// Transforms each line of each layer with one block, and writes it as a column, so that two
 /// launches make a 2-D transform. As on the CPU, frequencies stay in digit-reversed order.
-struct Transform : Kernel<64> {
+struct Transform {
+  static constexpr int kThreads = 64;
   enum Source { kMirrored, kPlain, kFiltered };
-  int source;
-  bool inverse;
+  int source = kPlain;
+  bool inverse = false;
   Image<> image = {};  ///< For kMirrored. Row y is weighted from 0 to 1 if `ramp` is set.
   bool ramp = false;
   Image<Pair> from = {};
@@ -96,7 +97,8 @@ struct Transform : Kernel<64> {
 };
 
 /// The local phase tensor, from the band-passed image. It also notes whether the image varies.
-struct PhaseTensor : Kernel<> {
+struct PhaseTensor {
+  static constexpr int kThreads = kBlockThreads;
   Image<> image;
   Image<Pair> band;
   Image<> to;
@@ -123,7 +125,8 @@ struct PhaseTensor : Kernel<> {
 
 /// Multiplies the tensor by the energy and the angle of its monogenic signal, whose layers are
 /// the two even responses as one complex image, and the two odd ones.
-struct PhaseProduct : Kernel<> {
+struct PhaseProduct {
+  static constexpr int kThreads = kBlockThreads;
   Image<Pair> signal;
   Image<> tensor;
 
@@ -147,7 +150,8 @@ struct PhaseProduct : Kernel<> {
 };
 
 /// Adds the scales of one orientation, or of the monogenic signal, to phase symmetry's sums.
-struct SymmetrySums : Kernel<> {
+struct SymmetrySums {
+  static constexpr int kThreads = kBlockThreads;
   Image<Pair> responses;  ///< A layer for each scale; if monogenic, then as many odd responses.
   Image<> sums;           ///< The energy and the amplitude.
   Image<> finest;
@@ -181,7 +185,8 @@ struct SymmetrySums : Kernel<> {
 
 /// The two middle values of each layer, which are not negative: block 0 finds the lower and
 /// block 1 the upper, a byte at a time.
-struct Median : Kernel<1024> {
+struct Median {
+  static constexpr int kThreads = 1024;
   Image<> values;  ///< With no gaps between rows.
   Image<> middles;
 
@@ -210,7 +215,8 @@ struct Median : Kernel<1024> {
   }
 };
 
-struct Symmetry : Kernel<> {
+struct Symmetry {
+  static constexpr int kThreads = kBlockThreads;
   Image<> sums;
   Image<> middles;
   Image<> to;

@@ -1,12 +1,14 @@
 #pragma once
 // From a probability map to points.
-#include "geometry.cuh"
+#include "memory.cuh"
+#include "portable/trace.hpp"
 
 namespace usbone::detail::device {
 
 /// The cheapest path across a probability map, by one block with a thread for each row. It makes
 /// the CPU's choices among equal paths.
-struct Trace : Kernel<> {
+struct Trace {
+  static constexpr int kThreads = kBlockThreads;
   Image<> probability;
   Image<> spill;         ///< Two columns of costs, if they are too long for shared memory.
   Image<short> origins;  ///< By column and row: the row that the best path came from, or -1.
@@ -77,7 +79,8 @@ struct Trace : Kernel<> {
 };
 
 /// Alsinan's localisation, with a thread for each column.
-struct RunCentres : Kernel<64> {
+struct RunCentres {
+  static constexpr int kThreads = 64;
   Image<> probability;
   Image<int> path;
 
@@ -92,10 +95,12 @@ struct RunCentres : Kernel<64> {
 };
 
 /// Writes a frame's Summary, points, confidences and segment starts, with one block.
-struct Refine : Kernel<> {
+struct Refine {
+  static constexpr int kThreads = kBlockThreads;
   Image<> probability;
   Image<int> path;
   int capacity;
+  int max_step;  ///< A segment ends where the path moves by more rows.
   Refinement refinement;
 
   USBONE_DEVICE void run(Frame frame) const {
@@ -111,7 +116,7 @@ struct Refine : Kernel<> {
     const int first = place().thread * share;
     const int last = min(first + share, in.columns);
     const auto count = [&](int x) {
-      return rows[x] < 0 ? 0 : starts_segment(rows, x, refinement.max_step) ? 0x10001 : 1;
+      return rows[x] < 0 ? 0 : starts_segment(rows, x, max_step) ? 0x10001 : 1;
     };
     int before = 0;
     for (int x = first; x < last; ++x) before += count(x);

@@ -77,7 +77,9 @@ LAYERS = ("parameters", "layers")
 @pytest.mark.parametrize(
     ("name", "path", "value", "cause"),
     [
-        ("forest", ["format_version"], 3, "format version 3"),
+        ("forest", ["format_version"], 4, "format version 4"),
+        ("forest", ["format_version"], 1.5, "format version 1.5"),
+        ("forest", ["max_rows"], 256, "max_rows needs format version 3"),
         ("forest", ["calibration"], [[0, 0]], "number of calibration knots"),
         ("forest", ["calibration"], [[0.5, 0], [0.5, 1]], "/calibration/1/0"),
         ("forest", ["calibration"], [[0, 0.6], [1, 0.5]], "calibration falls"),

@@ -1,4 +1,4 @@
-#include <usbone/usbone.h>
+#include "c_api.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <usbone/runtime.hpp>
 #include <usbone/segmenter.hpp>
 
-#include "core/check.hpp"
+using namespace usbone::detail;
 
 struct usbone_model {
   usbone::Model model;
@@ -18,49 +18,8 @@ struct usbone_segmenter {
 
 namespace {
 
-using usbone::detail::check_between;
-using usbone::detail::fail;
-
 static_assert(sizeof(usbone_point) == sizeof(usbone::Point) &&
               offsetof(usbone_point, confidence) == offsetof(usbone::Point, confidence));
-
-// Of a fixed size, so that reporting a failure cannot itself fail.
-thread_local std::array<char, 1024> last_error{};
-
-usbone_status report(usbone_status status, std::string_view message) {
-  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
-  return status;
-}
-
-template <class Work>
-usbone_status guarded(const Work& work) noexcept {
-  try {
-    work();
-    return USBONE_OK;
-  } catch (const usbone::ModelError& error) {
-    return report(USBONE_BAD_MODEL, error.what());
-  } catch (const std::invalid_argument& error) {
-    return report(USBONE_INVALID_ARGUMENT, error.what());
-  } catch (const std::bad_alloc&) {
-    return report(USBONE_OUT_OF_MEMORY, "there is not enough memory");
-  } catch (const std::exception& error) {
-    return report(USBONE_FAILED, error.what());
-  }
-}
-
-template <class T>
-T* required(const char* name, T* pointer) {
-  if (pointer == nullptr) fail(name, " is a null pointer");
-  return pointer;
-}
-
-template <class Handle, class Make>
-usbone_status create(Handle** handle, const Make& make) {
-  return guarded([&] {
-    *required("the place for the result", handle) = nullptr;
-    *handle = new Handle{make()};
-  });
-}
 
 usbone::FrameView view_of(const usbone_frame& frame) {
   constexpr std::array<std::ptrdiff_t, 5> kBytes{1, 2, 2, 4, 8};

@@ -4,4 +4,7 @@ pybind11_add_module(_core NO_EXTRAS ${sources})
 target_link_libraries(_core PRIVATE usbone::usbone)
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/lib")
 install(TARGETS _core DESTINATION .)
+# All that NVRTC needs, under the names by which the kernels include it.
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/cpp/src/portable" DESTINATION cuda)
+install(FILES "${PROJECT_SOURCE_DIR}/cpp/include/usbone/geometry.hpp" DESTINATION cuda/usbone)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/cuda" DESTINATION . FILES_MATCHING PATTERN *.cuh)

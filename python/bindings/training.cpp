@@ -86,9 +86,11 @@ void bind_training(py::module_& module) {
   module.attr("PATCH_FEATURES") = training::kPatchFeatures;
   module.attr("FEATURE_UNIT") = training::kFeatureUnit;
   py::class_<FrameSampler>(module, "FrameSampler")
-      .def(py::init([](double pitch_mm, const FeatureTuple& parameters) {
-        return std::make_unique<FrameSampler>(pitch_mm, from_tuple<FeatureParameters>(parameters));
-      }))
+      .def(py::init([](double pitch_mm, const FeatureTuple& parameters, int max_rows) {
+             return std::make_unique<FrameSampler>(
+                 pitch_mm, from_tuple<FeatureParameters>(parameters), max_rows);
+           }),
+           py::arg("pitch_mm"), py::arg("features"), py::arg("max_rows") = 0)
       .def("load", &load, py::arg("frame"), py::arg("spacing"), py::arg("geometry") = py::none())
       .def("image", [](const FrameSampler& sampler) { return copy(sampler.image()); })
       .def("features", &features)

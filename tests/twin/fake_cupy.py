@@ -25,7 +25,9 @@ streams_used = []
 
 @cache
 def twin():
-    sources = [Path(__file__).with_name("twin.cpp"), *sorted((_ROOT / "cuda").glob("*.cuh"))]
+    headers = ["cuda/*.cuh", "cpp/src/portable/*.hpp", "cpp/include/usbone/geometry.hpp"]
+    sources = [Path(__file__).with_name("twin.cpp")]
+    sources += [path for pattern in headers for path in sorted(_ROOT.glob(pattern))]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
     target = _ROOT / f"build/twin-{digest}.so"
     if not target.exists():
@@ -37,9 +39,10 @@ def twin():
             "-fPIC",
             "-fno-semantic-interposition",
             "-fno-strict-aliasing",
+            *(f"-I{_ROOT / folder}" for folder in ("cuda", "cpp/src", "cpp/include")),
         ]
         subprocess.run(
-            [os.environ.get("CXX", "c++"), *flags, f"-I{_ROOT / 'cuda'}", sources[0], "-o", target],
+            [os.environ.get("CXX", "c++"), *flags, sources[0], "-o", target],
             check=True,
         )
     library = ctypes.CDLL(str(target))

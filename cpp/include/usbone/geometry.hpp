@@ -1,5 +1,5 @@
 #pragma once
-#include <cstdint>
+// The GPU's kernels use these types too, so this includes nothing: NVRTC has no standard headers.
 
 namespace usbone {
 
@@ -16,7 +16,7 @@ struct Fan {
 
 /// Where the echoes are in a frame. By default they are found in the picture.
 struct Geometry {
-  enum class Kind : std::uint8_t {
+  enum class Kind : unsigned char {
     search,  ///< Find a linear or fan-shaped field within the rectangle.
     linear,  ///< The rectangle is the field.
     fan,     ///< `fan` is the field, as far as it lies within the rectangle.

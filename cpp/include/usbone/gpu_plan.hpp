@@ -8,7 +8,7 @@
 // the Python layer needs; it is not part of the stable interface.
 namespace usbone::gpu {
 
-/// The kernels of cuda/kernels.cuh, in order.
+/// The kernels of cuda/kernel_list.cuh, in order.
 USBONE_API const std::vector<std::string>& kernel_names();
 
 /// A kernel takes two structs by value: `Plan::arena_argument`, and its own `arguments`.
@@ -90,6 +90,7 @@ struct Plan {
 
   // For a segmenter:
   double pitch_mm = 0;
+  int max_rows = 0;
   int frame_rows = 0;
   int frame_columns = 0;
   Spacing spacing;

@@ -32,7 +32,8 @@ class Model {
   USBONE_API static Model from_bytes(std::string_view bytes);
 
   [[nodiscard]] USBONE_API const std::string& method() const;
-  /// The distance between scanlines, and between samples along one.
+  /// The distance between scanlines, and between samples along one. If the file limits the
+  /// number of rows, a deep field gets a coarser pitch.
   [[nodiscard]] USBONE_API double pitch_mm() const;
   /// Whether it is a network with a local phase input.
   [[nodiscard]] USBONE_API bool reads_phase() const;

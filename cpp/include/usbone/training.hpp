@@ -20,7 +20,8 @@ inline constexpr int kFeatureUnit = 4096;
 /// Shows a trainer a frame exactly as a segmenter will see it. Single-threaded.
 class FrameSampler {
  public:
-  USBONE_API FrameSampler(double pitch_mm, const FeatureParameters& parameters);
+  /// `pitch_mm` and `max_rows` are as in a model file; 0 rows is no limit.
+  USBONE_API FrameSampler(double pitch_mm, const FeatureParameters& parameters, int max_rows = 0);
   USBONE_API ~FrameSampler();
 
   /// Takes a frame to the scanline grid. The other calls refer to this frame, and throw

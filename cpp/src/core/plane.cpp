@@ -1,5 +1,6 @@
 #include "core/plane.hpp"
 
+#include <cstring>
 #include <new>
 
 #ifdef __linux__
@@ -7,6 +8,14 @@
 #endif
 
 namespace usbone::detail {
+namespace {
+
+thread_local int resident_scopes = 0;
+
+}  // namespace
+
+ResidentScope::ResidentScope() { ++resident_scopes; }
+ResidentScope::~ResidentScope() { --resident_scopes; }
 
 Memory::Memory(std::size_t bytes) {
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
@@ -20,6 +29,7 @@ Memory::Memory(std::size_t bytes) {
   // Prefetching stops at the end of each page. This is only a hint, and may fail.
   if (alignment == kHugePage) madvise(start_, bytes, MADV_HUGEPAGE);
 #endif
+  if (resident_scopes > 0) std::memset(start_, 0, bytes);
 }
 
 }  // namespace usbone::detail

@@ -3,7 +3,7 @@
 #include <memory>
 #include <usbone/view.hpp>
 
-#include "maths.cuh"
+#include "portable/maths.hpp"
 
 namespace usbone::detail {
 
@@ -30,6 +30,16 @@ class Memory {
   };
   std::unique_ptr<void, Free> block_;
   void* start_ = nullptr;
+};
+
+/// While it lives, the Memory that its thread allocates is touched at once, so that no later use
+/// waits for the system to map it.
+class ResidentScope {
+ public:
+  ResidentScope();
+  ResidentScope(const ResidentScope&) = delete;
+  ResidentScope& operator=(const ResidentScope&) = delete;
+  ~ResidentScope();
 };
 
 /// An array that only grows.

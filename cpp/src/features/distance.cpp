@@ -33,14 +33,15 @@ void check_step_lengths(Spacing spacing) {
   check_between("spacing", spacing.column_mm, 1e-9, 1e9);
 }
 
-void TwinPlanes::reshape(int rows, int columns) {
+void TransposedPlanes::reshape(int rows, int columns) {
   if (rows == upright.rows && columns == upright.columns) return;
   upright = {};
   turned = ringed(turned_storage_, columns, rows);
   upright = ringed(upright_storage_, rows, columns);
 }
 
-void DistanceSolver::prepare(const TwinPlanes& weights, int left, int columns, Spacing spacing) {
+void DistanceSolver::prepare(const TransposedPlanes& weights, int left, int columns,
+                             Spacing spacing) {
   const int rows = weights.upright.rows;
   weight_ = weights.upright.crop(0, left, rows, columns);
   turned_weight_ = weights.turned.crop(left, 0, columns, rows);

@@ -10,7 +10,7 @@ void check_step_lengths(Spacing spacing);
 
 /// An image and its transpose, each of whole tiles and ringed by infinity, so that sweeps run
 /// along memory in all four directions and need no tests at the borders.
-class TwinPlanes {
+class TransposedPlanes {
  public:
   /// Sets the rings, and leaves the inside arbitrary.
   void reshape(int rows, int columns);
@@ -33,7 +33,7 @@ struct SweepSide {
 };
 
 /// Each tile has a byte of flags: the directions in which it is yet to be swept, and whether
-/// its twin is out of date.
+/// its transpose is out of date.
 enum TileFlag : std::uint8_t { kDown = 1, kUp = 2, kRight = 4, kLeft = 8, kStale = 16 };
 
 template <Isa>
@@ -54,7 +54,7 @@ class DistanceSolver {
  public:
   /// Starts on `columns` columns of the weights from `left`, which is a multiple of kTile.
   /// This is the only step that may allocate.
-  void prepare(const TwinPlanes& weights, int left, int columns, Spacing spacing);
+  void prepare(const TransposedPlanes& weights, int left, int columns, Spacing spacing);
   void clear();
   /// In the coordinates of the weights.
   void seed(int row, int column);
@@ -69,7 +69,7 @@ class DistanceSolver {
   In turned_weight_;
   int left_ = 0;
   Spacing spacing_;
-  TwinPlanes distance_;
+  TransposedPlanes distance_;
   ImageView<std::uint8_t> flags_;
   Buffer<std::uint8_t> flag_storage_;
   Buffer<std::uint32_t> scratch_;

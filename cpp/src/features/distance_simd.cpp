@@ -89,14 +89,14 @@ int sweep_side(const SweepSide side, Directions bits, int step, float half_diago
   return swept;
 }
 
-void update_twin(const SweepSide& side, Out twin, std::uint8_t* flags) {
+void update_transpose(const SweepSide& side, Out transposed, std::uint8_t* flags) {
   const Out from = side.distance;
   for (int y = 0; y < from.rows; y += kTile) {
     for (int x = 0; x < from.columns; x += kTile) {
       std::uint8_t& flag = flags[y / kTile * side.flag_row_step + x / kTile * side.flag_tile_step];
       if ((flag & kStale) == 0) continue;
       flag &= ~kStale;
-      transpose(from[y] + x, from.stride, twin[x] + y, twin.stride);
+      transpose(from[y] + x, from.stride, transposed[x] + y, transposed.stride);
     }
   }
 }
@@ -126,10 +126,10 @@ void DistanceKernels<I>::fill_infinity(Out plane) {
 template <Isa I>
 bool DistanceKernels<I>::sweep(const SweepSide& upright, const SweepSide& turned,
                                float half_diagonal, std::uint8_t* flags, std::uint32_t* scratch) {
-  const auto both_ways = [&](const SweepSide& side, Directions bits, Out twin) {
+  const auto both_ways = [&](const SweepSide& side, Directions bits, Out transposed) {
     int swept = sweep_side(side, bits, 1, half_diagonal, flags, scratch);
     swept += sweep_side(side, bits, -1, half_diagonal, flags, scratch);
-    update_twin(side, twin, flags);
+    update_transpose(side, transposed, flags);
     return swept;
   };
   int budget = kMaxFullRounds * 4 * divide_up(upright.distance.rows, kTile) *

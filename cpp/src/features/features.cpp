@@ -6,6 +6,7 @@
 
 #include "core/check.hpp"
 #include "core/pointwise.hpp"
+#include "portable/features.hpp"
 
 namespace usbone::detail {
 namespace {
@@ -73,6 +74,17 @@ void FeatureExtractor::plan(const FeatureParameters& parameters, Spacing spacing
 std::size_t FeatureExtractor::scratch_floats(int columns) const {
   return filter_scratch(columns,
                         std::max(across_.blur.view().radius, across_.gabor_even.view().radius));
+}
+
+void FeatureExtractor::reserve(int rows, int columns, Pool& pool) {
+  for (Plane<>& plane : planes_) plane.reshape(rows, columns);
+  weights_.reshape(rows, columns);
+  // Centrality's halves are split on a tile, so each may be up to a tile wider than a true half.
+  const int half = std::min(columns / 2 + kTile + 1, columns);
+  const std::array widths{columns, half, columns, half};
+  for (std::size_t i = 0; i < solvers_.size(); ++i)
+    solvers_[i].prepare(weights_, 0, widths[i], spacing_);
+  pool.reserve(scratch_floats(columns));
 }
 
 Out FeatureExtractor::reshape(Feature feature, In like) {

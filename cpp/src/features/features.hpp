@@ -35,6 +35,9 @@ class FeatureExtractor {
   /// Checks the parameters and makes the filters.
   void plan(const FeatureParameters& parameters, Spacing spacing);
 
+  /// Makes room for any image up to this size.
+  void reserve(int rows, int columns, Pool& pool);
+
   In preprocess(In image, Pool& pool);
   const Features& extract(In image, Pool& pool);
 
@@ -50,7 +53,7 @@ class FeatureExtractor {
   AxisFilters down_;
   AxisFilters across_;
   std::array<Plane<>, kFeatureCount> planes_;
-  TwinPlanes weights_;
+  TransposedPlanes weights_;
   // From the left border, to the left of the centre, from the right border, to the right of it.
   std::array<DistanceSolver, 4> solvers_;
   float intensity_peak_ = 0;

@@ -1,6 +1,7 @@
 #include "features/gated.hpp"
 
 #include "model/model_file.hpp"
+#include "portable/features.hpp"
 
 namespace usbone::detail {
 
@@ -21,13 +22,23 @@ GatedFeatures::GatedFeatures(const FeatureRecipe& recipe) : recipe_(recipe) {
   extractor_.plan(recipe.parameters, {recipe.pitch_mm, recipe.pitch_mm});
 }
 
-/// How much darker the darkest block of the image is than the brightest, from 0 to 1.
-float GatedFeatures::contrast(In image, Pool& pool) {
+Out GatedFeatures::plan_blocks(int rows, int columns) {
   const auto count = [&](int side) {
     return ceiling(side * (recipe_.pitch_mm / kContrastBlockMm));
   };
-  const Out blocks = blocks_.reshape(count(image.rows), count(image.columns));
-  resampler_.plan(image.rows, image.columns, blocks.rows, blocks.columns);
+  resampler_.plan(rows, columns, count(rows), count(columns));
+  return blocks_.reshape(count(rows), count(columns));
+}
+
+void GatedFeatures::reserve(int rows, int columns, Pool& pool) {
+  plan_blocks(rows, columns);
+  pool.reserve(resampler_.scratch_floats());
+  extractor_.reserve(rows, columns, pool);
+}
+
+/// How much darker the darkest block of the image is than the brightest, from 0 to 1.
+float GatedFeatures::contrast(In image, Pool& pool) {
+  const Out blocks = plan_blocks(image.rows, image.columns);
   pool.bands(blocks.rows, resampler_.scratch_floats(),
              [&](Rows rows, float* scratch) { resampler_.run(image, blocks, rows, scratch); });
   float darkest = 255;

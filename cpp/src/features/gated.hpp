@@ -1,6 +1,6 @@
 #pragma once
 #include "features/features.hpp"
-#include "geometry/resample.hpp"
+#include "grid/resample.hpp"
 
 namespace usbone::detail {
 
@@ -22,10 +22,13 @@ class GatedFeatures {
  public:
   explicit GatedFeatures(const FeatureRecipe& recipe);
 
+  void reserve(int rows, int columns, Pool& pool);
+
   /// Null for a frame that cannot show bone.
   const Features* extract(In image, Pool& pool);
 
  private:
+  Out plan_blocks(int rows, int columns);
   float contrast(In image, Pool& pool);
 
   const FeatureRecipe& recipe_;

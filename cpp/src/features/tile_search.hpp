@@ -7,7 +7,7 @@ namespace usbone::detail {
 /// Neighbouring tiles share a line of pixels, so that every step lies within some tile.
 inline constexpr int kTileStep = kTile - 1;
 
-/// A distance transform in progress. The weights are those of TwinPlanes.
+/// A distance transform in progress. The weights are those of TransposedPlanes.
 struct TileField {
   ImageView<double> distance;  ///< Of whole tiles.
   In weight;

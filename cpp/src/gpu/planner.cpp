@@ -1,7 +1,8 @@
 #include "gpu/planner.hpp"
 
+#include "call.cuh"
 #include "core/check.hpp"
-#include "geometry/scanlines.hpp"
+#include "field/field.hpp"
 
 namespace usbone {
 namespace detail::device {
@@ -16,15 +17,9 @@ Planner::Planner(int rows, int columns) {
 
 gpu::Plan Planner::finish() { return std::move(plan_); }
 
-Weights1D Planner::weights(const Taps& taps) {
-  const auto [centre, radius] = taps.view();
-  const Constant<float> first = constant(centre - radius, 2 * radius + 1);
-  return {{first.offset + radius * static_cast<Offset>(sizeof(float))}, radius};
-}
-
 Image<> Planner::import(int input, int layers) {
   const Image<> to = image(layers);
-  over(Import{{}, input, to}, {}, layers);
+  over(Import{.input = input, .to = to}, {}, layers);
   return to;
 }
 
@@ -41,13 +36,13 @@ Array array(const gpu::Input& input) {
       0) {
     fail("an array on the GPU must be aligned for its type");
   }
-  return {static_cast<const char*>(view.data),
-          input.frame_stride,
-          view.row_stride,
-          view.column_stride,
-          view.channel_stride,
-          type,
-          view.channels};
+  return {.data = static_cast<const char*>(view.data),
+          .frame_stride = input.frame_stride,
+          .row_stride = view.row_stride,
+          .column_stride = view.column_stride,
+          .channel_stride = view.channel_stride,
+          .type = type,
+          .channels = view.channels};
 }
 
 }  // namespace
@@ -77,15 +72,17 @@ void Plan::begin(const Input& first, const Input& second, int frames,
   if (segments) detail::check_channels(first.first.channels);
   if (range) detail::check_range(*range);
   const ValueRange levels = range.value_or(ValueRange{});
-  const Call call{{array(first), array(second)},
-                  static_cast<char*>(result),
-                  static_cast<Offset>(result_bytes),
-                  frames,
-                  range ? 1 : 0,
-                  static_cast<float>(levels.black),
-                  static_cast<float>(255 / (levels.white - levels.black)),
-                  segments ? detail::pin_of(geometry, frame_rows, frame_columns) : detail::Pin{}};
-  describe(Begin{{}, call, segments ? 0 : rows, segments ? 0 : columns}, 1, 1, 0, launch);
+  const Call call{.inputs = {array(first), array(second)},
+                  .result = static_cast<char*>(result),
+                  .result_stride = static_cast<Offset>(result_bytes),
+                  .frames = frames,
+                  .has_range = range ? 1 : 0,
+                  .black = static_cast<float>(levels.black),
+                  .gain = static_cast<float>(255 / (levels.white - levels.black)),
+                  .geometry = segments ? detail::within_frame(geometry, frame_rows, frame_columns)
+                                       : Geometry{}};
+  describe(Begin{.call = call, .rows = segments ? 0 : rows, .columns = segments ? 0 : columns}, 1,
+           1, 0, launch);
 }
 
 }  // namespace gpu

@@ -1,15 +1,11 @@
 #pragma once
+#include <algorithm>
 #include <cstring>
 #include <span>
 #include <usbone/gpu_plan.hpp>
 
-#include "features/filter.hpp"
-#include "kernels.cuh"
-
-namespace usbone::detail {
-struct Forest;
-struct Graph;
-}  // namespace usbone::detail
+#include "kernel_list.cuh"
+#include "memory.cuh"
 
 namespace usbone::detail::device {
 
@@ -20,6 +16,7 @@ enum KernelIndex {
 };
 
 #define USBONE_INDEX(Name) \
+  struct Name;             \
   constexpr int index_of(const Name&) { return kIndexOf##Name; }
 USBONE_FOR_EACH_KERNEL(USBONE_INDEX)
 #undef USBONE_INDEX
@@ -50,7 +47,9 @@ class Planner {
   [[nodiscard]] int columns(Extent extent = {}) const {
     return extent.of(plan_.columns, extent.fixed_columns);
   }
-  static Extent fixed(int rows, int columns) { return {1, 0, rows, columns}; }
+  static Extent fixed(int rows, int columns) {
+    return {.fixed_rows = rows, .fixed_columns = columns};
+  }
 
   template <class T>
   Constant<T> constant(const T* values, std::size_t count) {
@@ -63,7 +62,6 @@ class Planner {
   Constant<T> constant(const std::vector<T>& values) {
     return constant(values.data(), values.size());
   }
-  Weights1D weights(const Taps& taps);
 
   /// Working memory of `count` items, which starts as 0, as an image of `extent`.
   template <class T>
@@ -102,10 +100,6 @@ class Planner {
     cover(kernel, divide_up(rows(extent) * columns(extent), 2), layers);
   }
 
-  void filter(const Filter& kernel) {
-    const Extent extent = kernel.from.extent;
-    launch(kernel, rows(extent), 1, columns(extent) * static_cast<int>(sizeof(float)));
-  }
   /// One of the caller's arrays, as floats.
   Image<> import(int input, int layers = 1);
 
@@ -113,22 +107,5 @@ class Planner {
   static std::size_t aligned(std::size_t bytes) { return (bytes + 255) / 256 * 256; }
   gpu::Plan plan_;
 };
-
-// The stages. Each appends its launches.
-void plan_preprocess(Planner& plan, Image<> image, Image<> to, Spacing spacing,
-                     const FeatureParameters& parameters);
-void plan_features(Planner& plan, Image<> image, Image<> to, Spacing spacing,
-                   const FeatureParameters& parameters);
-Twins plan_twins(Planner& plan, int distances);
-void plan_distances(Planner& plan, const Twins& twins, int distances, Spacing spacing);
-/// Raises kScorePeak.
-void plan_forest(Planner& plan, Image<> features, Image<> to, const Forest& forest,
-                 std::span<const double> scales);
-void plan_local_phase(Planner& plan, Image<> image, Image<> to, Spacing spacing,
-                      const LocalPhaseParameters& parameters);
-void plan_network(Planner& plan, Image<> frame, Image<> local_phase, Image<> to,
-                  const Graph& graph);
-void plan_trace(Planner& plan, Image<> probability, Image<int> path,
-                const TraceParameters& parameters);
 
 }  // namespace usbone::detail::device

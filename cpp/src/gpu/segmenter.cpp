@@ -2,6 +2,7 @@
 #include <list>
 #include <usbone/gpu_plan.hpp>
 
+#include "call.cuh"
 #include "core/check.hpp"
 #include "gpu/planner.hpp"
 

@@ -14,7 +14,7 @@ using Json = nlohmann::json;
 
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
-constexpr int kFormatVersion = 2;
+constexpr int kFormatVersion = 3;
 // A fuzzer could never get past the checksum.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 constexpr bool kChecksumMatters = false;
@@ -129,7 +129,8 @@ ModelFile::ModelFile(std::string_view bytes) : contents_(std::make_unique<Conten
   }
   contents_->text = header.at(ours);
   contents_->description = parse_object(contents_->text, "description");
-  if (const double version = number("/format_version"); version != 1 && version != kFormatVersion) {
+  const double version = number("/format_version");
+  if (version < 1 || version > kFormatVersion || version != std::floor(version)) {
     fail("it has format version ", version, ", and this library reads versions up to ",
          kFormatVersion);
   }

@@ -1,8 +1,8 @@
 #pragma once
 // The 1-D transform of a strip: every lane is a signal of its own.
-#include "butterfly.cuh"
 #include "core/simd.hpp"
 #include "phase/fourier.hpp"
+#include "portable/fourier.hpp"
 
 namespace usbone::detail {
 namespace {

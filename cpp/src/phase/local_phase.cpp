@@ -15,14 +15,28 @@ bool is_constant(In image) {
 
 }  // namespace
 
+void LocalPhase::plan(int rows, int columns, Spacing spacing,
+                      const LocalPhaseParameters& parameters, Pool& pool) {
+  constexpr int kResponses = 6;  // At two scales: the even one, and Riesz's two odd ones.
+  fourier_.plan(local_phase_bank(rows, columns, spacing, parameters), kResponses, true, pool);
+  band_.reshape(rows, columns);
+  tensor_.reshape(rows, columns);
+}
+
+void LocalPhase::reserve(int rows, int columns, Spacing spacing,
+                         const LocalPhaseParameters& parameters, Pool& pool) {
+  plan(rows, columns, spacing, parameters, pool);
+  pool.reserve(fourier_.scratch_floats());
+}
+
 LocalPhase::Result LocalPhase::compute(In image, Spacing spacing,
                                        const LocalPhaseParameters& parameters, Pool& pool) {
-  fourier_.plan(local_phase_bank(image.rows, image.columns, spacing, parameters), 6, true, pool);
+  plan(image.rows, image.columns, spacing, parameters, pool);
   const FourierView& fourier = fourier_.view();
   const LocalPhaseFilters filters{fourier_.filter(0), fourier_.filter(1), fourier_.filter(2),
                                   fourier_.filter(3)};
-  const Out band = band_.reshape(image.rows, image.columns);
-  const Out tensor = tensor_.reshape(image.rows, image.columns);
+  const Out band = band_.view();
+  const Out tensor = tensor_.view();
   const std::size_t room = fourier_.scratch_floats();
   const int tiles = divide_up(image.columns, kTile);
   const auto peak_of = USBONE_DISPATCH(PointwiseKernels, peak);

@@ -37,9 +37,15 @@ class LocalPhase {
     float scale;  ///< Takes it to [0, 1].
   };
 
+  /// Makes room for any image up to this size.
+  void reserve(int rows, int columns, Spacing spacing, const LocalPhaseParameters& parameters,
+               Pool& pool);
   Result compute(In image, Spacing spacing, const LocalPhaseParameters& parameters, Pool& pool);
 
  private:
+  void plan(int rows, int columns, Spacing spacing, const LocalPhaseParameters& parameters,
+            Pool& pool);
+
   Fourier fourier_;
   Plane<> band_;
   Plane<> tensor_;

@@ -15,14 +15,14 @@ void find_run_centres(In probability, std::int32_t* path) {
   }
 }
 
-void refine(const Field& field, const std::int32_t* path, const Refinement& refinement,
-            Surface& surface) {
+void refine(const Field& field, const std::int32_t* path, int max_step,
+            const Refinement& refinement, Surface& surface) {
   const Grid& grid = surface.grid;
   surface.points.reserve(grid.columns);
   surface.segment_starts.reserve(grid.columns);
   for (int x = 0; x < grid.columns; ++x) {
     if (path[x] < 0) continue;
-    if (starts_segment(path, x, refinement.max_step)) {
+    if (starts_segment(path, x, max_step)) {
       surface.segment_starts.push_back(static_cast<int>(surface.points.size()));
     }
     const double row = ridge_centre(surface.probability, path[x], x, refinement.reach);

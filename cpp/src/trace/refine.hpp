@@ -2,7 +2,8 @@
 #include <usbone/surface.hpp>
 
 #include "core/plane.hpp"
-#include "field.cuh"
+#include "portable/field.hpp"
+#include "portable/trace.hpp"
 
 namespace usbone::detail {
 
@@ -10,8 +11,9 @@ namespace usbone::detail {
 /// sum, or -1.
 void find_run_centres(In probability, std::int32_t* path);
 
-/// Turns a path over `surface.probability` into the surface's points and segments.
-void refine(const Field& field, const std::int32_t* path, const Refinement& refinement,
-            Surface& surface);
+/// Turns a path over `surface.probability` into the surface's points and segments. A segment
+/// ends where the path moves by more than `max_step` rows.
+void refine(const Field& field, const std::int32_t* path, int max_step,
+            const Refinement& refinement, Surface& surface);
 
 }  // namespace usbone::detail

@@ -54,13 +54,20 @@ TraceCosts trace_costs(const TraceParameters& parameters, int rows, float* steps
           static_cast<float>(parameters.switch_cost), steps, max_step};
 }
 
+void Tracer::reserve(int rows, int columns, const TraceParameters& parameters) {
+  lines_.reserve(std::size_t{2} * columns + parameters.max_step + 1);
+  const int margin = round_up(std::min(parameters.max_step, rows - 1), kTile);
+  pixels_.reshape(columns, round_up(rows, kTile) + 2 * margin);
+}
+
 void Tracer::trace(In probability, const TraceParameters& parameters, std::int32_t* rows) {
   const int width = probability.columns;
-  float* lines = lines_.reserve(std::size_t{2} * width + parameters.max_step + 1);
+  reserve(probability.rows, width, parameters);
+  float* lines = lines_.data();
   const TraceCosts costs = trace_costs(parameters, probability.rows, lines + 2 * width);
   const int margin = round_up(costs.max_step, kTile);
-  const Out padded = pixels_.reshape(width, round_up(probability.rows, kTile) + 2 * margin);
-  const TraceTable table{padded.crop(0, margin, width, probability.rows), lines, lines + width};
+  const TraceTable table{pixels_.view().crop(0, margin, width, probability.rows), lines,
+                         lines + width};
   if (!USBONE_DISPATCH(TraceKernels, accumulate)(probability, costs, table)) {
     fail("probability must lie between 0 and 1, and not be NaN");
   }

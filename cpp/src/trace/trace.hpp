@@ -35,6 +35,9 @@ struct TraceKernels {
 /// Finds one contour by dynamic programming, with an extra state for "no bone" (Baka 2016).
 class Tracer {
  public:
+  /// Makes room for any map up to this size.
+  void reserve(int rows, int columns, const TraceParameters& parameters);
+
   /// Writes a row, or -1, for each column.
   /// @throws std::invalid_argument if a probability is not in [0, 1].
   void trace(In probability, const TraceParameters& parameters, std::int32_t* rows);

@@ -14,6 +14,7 @@ from .backends import Executor, Memory
 
 OPTIONS = ("--std=c++17", "-DUSBONE_DEFINE_KERNELS")
 _LEAST_CAPABILITY = 75
+_OWN_INCLUDE = r'#include ["<]([\w/]+\.(?:cuh|hpp))[">]'
 
 
 def source() -> str:
@@ -25,7 +26,7 @@ def source() -> str:
             return ""
         seen.add(name)
         text = (folder / name).read_text(encoding="utf-8").replace("#pragma once", "")
-        return re.sub(r'#include "(\w+\.cuh)"', lambda match: expand(match[1]), text)
+        return re.sub(_OWN_INCLUDE, lambda match: expand(match[1]), text)
 
     return expand("kernels.cuh")
 

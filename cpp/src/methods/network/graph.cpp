@@ -1,0 +1,245 @@
+#include "methods/network/graph.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/isa.hpp"
+#include "core/plane.hpp"
+#include "model/model_file.hpp"
+
+namespace usbone::detail {
+namespace {
+
+constexpr int kMaxLayers = 256;
+constexpr int kMaxChannels = 1024;
+constexpr double kMaxLivePlanes = 1024;  // Counted at the size of level 0.
+// Weights stop at +-64, so that the 16-bit sum of two products cannot saturate without VNNI.
+// Every instruction set then gets the same integer sums.
+constexpr float kWeightSteps = 64;
+constexpr float kActivationSteps = 255;
+
+struct Channel {
+  int plane;    // An index into the layer's planes.
+  int lane;     // The byte within a word; 0 for floats.
+  float scale;  // The value of one step.
+};
+
+/// What a layer yields. Its planes are numbered across all layers until they are given memory.
+struct Value {
+  int level = 0;
+  bool linear = false;
+  std::vector<int> planes;
+  std::vector<Channel> channels;
+};
+
+class Compiler {
+ public:
+  Compiler(const ModelFile& file, Graph& graph) : file_(file), graph_(graph) {}
+
+  void compile() {
+    const int count = file_.count("/parameters/layers");
+    check_between("the number of layers", count, 2, kMaxLayers);
+    for (int index = 0; index < count; ++index) {
+      path_ = "/parameters/layers/" + std::to_string(index) + "/";
+      try {
+        const std::string op = file_.text(path_ + "op");
+        if ((op == "output") != (index + 1 == count)) fail("the last layer, alone, is the output");
+        values_.push_back(layer(op, index));
+      } catch (const std::invalid_argument& error) {
+        fail("layer ", index, ": ", error.what());
+      }
+    }
+    assign_memory();
+  }
+
+ private:
+  [[nodiscard]] const Value& input(int index, int position) const {
+    const int source = file_.integer(path_ + "inputs/" + std::to_string(position), 0, 1 << 30);
+    if (source >= index) {
+      fail("it reads layer ", source,
+           ", which does not precede it: the graph is cyclic or unsorted");
+    }
+    return values_[source];
+  }
+
+  Value layer(const std::string& op, int index) {
+    if (op == "input") return source();
+    const int inputs = file_.count(path_ + "inputs");
+    if (op == "concat") return concatenate(index, inputs);
+    if (inputs != 1) fail("it must have one input, got ", inputs);
+    const Value& from = input(index, 0);
+    if (op == "output") return output(from);
+    if (from.linear) fail("only the output may read a convolution that has no ReLU");
+    if (op == "conv") return convolve(from, index);
+    if (op == "pool") return resize(from, Step::Kind::pool, 1);
+    if (op == "upsample") return resize(from, Step::Kind::upsample, -1);
+    fail("its op '", op, "' is unknown");
+  }
+
+  Value fresh(int level, const std::vector<float>& scales, bool linear) {
+    const int lanes = graph_.quantised && !linear ? 4 : 1;
+    Value value{level, linear, {}, {}};
+    for (int channel = 0; channel < std::ssize(scales); ++channel) {
+      if (channel % lanes == 0) value.planes.push_back(plane_count_++);
+      value.channels.push_back({channel / lanes, channel % lanes, scales[channel]});
+    }
+    return value;
+  }
+
+  Step& add_step(Step::Kind kind, const Value& from, const Value& to) {
+    Step& step = graph_.steps.emplace_back();
+    step.kind = kind;
+    step.from_level = from.level;
+    step.to_level = to.level;
+    step.from = from.planes;
+    step.to = to.planes;
+    return step;
+  }
+
+  Value source() {
+    const std::string name = file_.text(path_ + "source");
+    if (name != "image" && name != "phase") fail("its source '", name, "' is unknown");
+    graph_.uses_phase |= name == "phase";
+    const std::vector<float> scales(static_cast<std::size_t>(graph_.block) * graph_.block,
+                                    graph_.quantised ? 1 / kActivationSteps : 1);
+    Value value = fresh(0, scales, false);
+    add_step(name == "image" ? Step::Kind::image : Step::Kind::phase, {}, value);
+    return value;
+  }
+
+  [[nodiscard]] Value concatenate(int index, int inputs) const {
+    if (inputs < 1) fail("it has no inputs");
+    Value joined;
+    joined.level = input(index, 0).level;
+    for (int position = 0; position < inputs; ++position) {
+      const Value& part = input(index, position);
+      if (part.level != joined.level) fail("it joins layers of different sizes");
+      if (part.linear) fail("only the output may read a convolution that has no ReLU");
+      for (Channel channel : part.channels) {
+        channel.plane += static_cast<int>(joined.planes.size());
+        joined.channels.push_back(channel);
+      }
+      joined.planes.insert(joined.planes.end(), part.planes.begin(), part.planes.end());
+      if (joined.channels.size() > kMaxChannels) fail("it has over ", kMaxChannels, " channels");
+    }
+    return joined;
+  }
+
+  Value resize(const Value& from, Step::Kind kind, int change) {
+    Value value = from;
+    value.level += change;
+    if (value.level < 0) fail("it is larger than the input");
+    if (value.level >= kMaxLevels) fail("it is past the limit of ", kMaxLevels, " levels");
+    for (int& plane : value.planes) plane = plane_count_++;
+    add_step(kind, from, value);
+    return value;
+  }
+
+  Value output(const Value& from) {
+    const int wanted = graph_.block * graph_.block;
+    if (!from.linear || from.level != 0 || std::ssize(from.channels) != wanted) {
+      fail("it must read a convolution without ReLU, of the input's size and ", wanted,
+           " channels");
+    }
+    add_step(Step::Kind::output, from, {});
+    return {};
+  }
+
+  Value convolve(const Value& from, int index) {
+    const std::size_t count = file_.integer(path_ + "channels", 1, kMaxChannels);
+    const std::size_t side = file_.integer(path_ + "kernel", 1, 3);
+    if (side == 2) fail("its kernel must be 1 or 3 pixels wide");
+    const bool linear = !file_.flag(path_ + "relu");
+    const std::string name = "layer" + std::to_string(index);
+    const std::size_t taps = side * side;
+    const std::size_t depth = from.channels.size();
+    auto weights = file_.tensor<float>(name + ".weight", {count, depth, side, side});
+    const auto biases = file_.tensor<float>(name + ".bias", {count});
+    std::vector<float> scales(count, 1);
+    if (graph_.quantised && !linear) {
+      scales = file_.tensor<float>(name + ".range", {count});
+      for (float& scale : scales) {
+        check_between("an activation's range", scale, 1e-12, 1e12);
+        scale /= kActivationSteps;
+      }
+    }
+
+    Value value = fresh(from.level, scales, linear);
+    Step& step = add_step(Step::Kind::convolve, from, value);
+    const std::size_t padded = round_up(static_cast<int>(count), kChannelBlock);
+    step.taps = static_cast<int>(taps);
+    step.linear = linear;
+    step.weights.resize(padded * from.planes.size() * taps);
+    step.gains.resize(padded);
+    step.biases.resize(padded);
+    for (std::size_t out = 0; out < count; ++out) {
+      float* own = &weights[out * depth * taps];
+      float largest = 1e-30F;
+      for (std::size_t i = 0; i < depth * taps; ++i) {
+        check_between("a weight", own[i], -1e12, 1e12);
+        own[i] *= from.channels[i / taps].scale;
+        largest = std::max(largest, std::abs(own[i]));
+      }
+      const float unit = graph_.quantised ? largest / kWeightSteps : 1;
+      for (std::size_t i = 0; i < depth * taps; ++i) {
+        const Channel& channel = from.channels[i / taps];
+        const std::size_t plane = out / kChannelBlock * from.planes.size() + channel.plane;
+        std::uint32_t& word =
+            step.weights[(plane * taps + i % taps) * kChannelBlock + out % kChannelBlock];
+        word |= graph_.quantised ? static_cast<std::uint32_t>(std::lround(own[i] / unit) & 255)
+                                       << 8 * channel.lane
+                                 : std::bit_cast<std::uint32_t>(own[i]);
+      }
+      step.gains[out] = unit / scales[out];
+      // Eight-bit results are truncated, so half a step makes them rounded.
+      step.biases[out] = biases[out] / scales[out] + (graph_.quantised && !linear ? 0.5F : 0);
+    }
+    if (graph_.quantised && active_isa() != Isa::avx512vnni) step.bundles = Bundles(step);
+    return value;
+  }
+
+  /// Gives each plane a place in its level, which it hands on after its last reader.
+  void assign_memory() {
+    std::vector<std::size_t> last_use(plane_count_);
+    for (std::size_t i = 0; i < graph_.steps.size(); ++i) {
+      for (const int plane : graph_.steps[i].to) last_use[plane] = i;
+      for (const int plane : graph_.steps[i].from) last_use[plane] = i;
+    }
+    std::vector<int> place(plane_count_);
+    std::vector<std::vector<std::size_t>> busy_until(kMaxLevels);
+    for (std::size_t i = 0; i < graph_.steps.size(); ++i) {
+      Step& step = graph_.steps[i];
+      auto& places = busy_until[step.to_level];
+      for (int& plane : step.to) {
+        const auto free = std::ranges::find_if(places, [&](std::size_t last) { return last < i; });
+        place[plane] = static_cast<int>(free - places.begin());
+        (free == places.end() ? places.emplace_back() : *free) = last_use[plane];
+        plane = place[plane];
+      }
+      for (int& plane : step.from) plane = place[plane];
+      if (std::ldexp(places.size(), -2 * step.to_level) > kMaxLivePlanes) {
+        fail("the network holds over ", kMaxLivePlanes, " full-size planes at once");
+      }
+    }
+    for (const auto& places : busy_until) {
+      if (!places.empty()) graph_.planes.push_back(static_cast<int>(places.size()));
+    }
+  }
+
+  const ModelFile& file_;
+  Graph& graph_;
+  std::string path_;
+  std::vector<Value> values_;
+  int plane_count_ = 0;
+};
+
+}  // namespace
+
+Graph::Graph(const ModelFile& file)
+    : quantised(file.choice("/parameters/precision", {"float32", "int8"}) == 1),
+      block(file.integer("/parameters/block", 1, 2)) {
+  Compiler(file, *this).compile();
+}
+
+}  // namespace usbone::detail
