@@ -61,9 +61,11 @@ def to_onnx(model: ModelLike) -> "onnx.ModelProto":
             x = add("Resize", inputs[0], "", constant("twice", [1, 1, 2, 2]), mode="nearest", **how)
         elif op == "concat":
             x = add("Concat", *inputs, axis=1)
-        else:
+        elif op == "output":
             x = add("DepthToSpace", inputs[0], blocksize=block) if block > 1 else inputs[0]
             x = add("Sigmoid", x, output="probability")
+        else:
+            raise ValueError(f"layer {index} has the op {op!r}, which cannot be exported")
         values.append(x)
 
     def port(name: str) -> "onnx.ValueInfoProto":
@@ -82,7 +84,8 @@ def to_onnx(model: ModelLike) -> "onnx.ModelProto":
         producer_name="usbone_fast",
         producer_version=_core.version(),
     )
-    facts = {"pitch_mm": description["pitch_mm"], "size_step": size_step(layers, block)}
+    facts = {name: description[name] for name in ("pitch_mm", "max_rows") if name in description}
+    facts["size_step"] = size_step(layers, block)
     helper.set_model_props(exported, {name: str(value) for name, value in facts.items()})
     return exported
 

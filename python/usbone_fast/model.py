@@ -15,8 +15,6 @@ from . import _core
 from ._files import whole_file
 from .parameters import Tracing
 
-FORMAT_VERSION = 2
-
 PathLike: TypeAlias = str | os.PathLike[str]
 ModelLike: TypeAlias = "PathLike | bytes | Model"
 Tensors: TypeAlias = Mapping[str, NDArray[Any]]
@@ -74,10 +72,15 @@ class Model:
         return dict(json.loads(self.native.description))
 
     @property
+    def training(self) -> dict[str, Any]:
+        """The record of how it was trained; empty if the file has none."""
+        record = self.description.get("training")
+        return record if isinstance(record, dict) else {}
+
+    @property
     def fingerprints(self) -> set[str]:
         """The digests of the frames that it was trained on."""
-        training = self.description.get("training")
-        digests = str(training.get("fingerprints", "")) if isinstance(training, dict) else ""
+        digests = str(self.training.get("fingerprints", ""))
         return {digests[i : i + 16] for i in range(0, len(digests), 16)}
 
     def _stored_tensors(self) -> dict[str, NDArray[Any]]:
@@ -92,14 +95,14 @@ class Model:
 
     def with_calibration(self, knots: Sequence[Sequence[float]] | None) -> "Model":
         """A copy whose confidence follows these (probability, confidence) pairs, or none."""
-        description = self.description | {"format_version": FORMAT_VERSION, "calibration": knots}
-        if knots is None:
-            del description["calibration"]
+        description = _with_optional(self.description, calibration=knots)
         return Model(serialise(description, self._stored_tensors()))
 
     def replace(self, **changes: Any) -> "Model":
-        """A copy with other values for entries of its `tracing` or `parameters`."""
+        """A copy with other values for `max_rows`, or entries of its `tracing` or `parameters`."""
         description = self.description
+        if "max_rows" in changes:
+            description = _with_optional(description, max_rows=changes.pop("max_rows"))
         for name, value in changes.items():
             groups = [g for g in (description["tracing"], description["parameters"]) if name in g]
             if not groups:
@@ -117,6 +120,18 @@ class Model:
 
     def __repr__(self) -> str:
         return f"Model({self.name!r})"
+
+
+def _with_optional(description: Mapping[str, Any], **entries: Any) -> dict[str, Any]:
+    """With these entries, or without those that are None, in a format version that holds them.
+
+    Only a file that needs version 3 says so, and the others stay open to older libraries.
+    """
+    changed = {**description, **entries}
+    for name, value in entries.items():
+        if value is None:
+            del changed[name]
+    return changed | {"format_version": 3 if "max_rows" in changed else 2}
 
 
 def serialise(description: Mapping[str, Any], tensors: Tensors) -> bytes:
@@ -140,14 +155,14 @@ def build(
     tracing: Tracing,
     tensors: Tensors,
     training: Mapping[str, Any],
+    max_rows: int | None = None,
 ) -> Model:
-    """Make a model from its parts."""
+    """Make a model from its parts (docs/model-file.md)."""
     description = {
-        "format_version": FORMAT_VERSION,
         "method": method,
         "pitch_mm": pitch_mm,
         "parameters": parameters,
         "tracing": tracing._asdict(),
         "training": training,
     }
-    return Model(serialise(description, tensors))
+    return Model(serialise(_with_optional(description, max_rows=max_rows), tensors))

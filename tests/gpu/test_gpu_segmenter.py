@@ -87,6 +87,15 @@ def test_fans_agree_with_the_cpu(xp, name, pinned):
     assert np.abs(found.probability.get() - expected.probability).mean() < 1e-3
 
 
+@pytest.mark.parametrize("field", ["linear", "sector"])
+def test_a_deep_field_gets_the_cpu_s_coarser_grid(xp, field):
+    segmenter = ub.Segmenter(ub.Model("foroughi").replace(max_rows=96))
+    frame = small_scene(1).frame if field == "linear" else fan_scene(field).frame
+    found = segmenter(xp.asarray(frame), 0.2).to_host()
+    assert found.grid.rows == 96
+    assert_agree(found, segmenter(frame, 0.2))
+
+
 def test_a_device_surface_has_all_that_a_surface_has(xp):
     model = ub.Model("logistic").replace(localisation="centre")
     frame = np.pad(crop(1), [(5, 0), (9, 3)])
