@@ -107,13 +107,17 @@ def write_dicom(path, frames=FRAMES, colours="MONOCHROME2", bits=8, syntax=None,
     return path
 
 
-def write_video(path, frames=FRAMES, codec="mpeg4"):
+def write_video(path, frames=FRAMES, codec="mpeg4", rotation=0, mirrored=False, aspect=None):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=25, height=frames.shape[1], width=frames.shape[2])
         stream.codec_context.qmax = 2
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
         for frame in frames:
             container.mux(
-                stream.encode(av.VideoFrame.from_ndarray(np.dstack([frame] * 3), "rgb24"))
+                stream.encode(av.VideoFrame.from_ndarray(np.dstack([frame] * 3).copy(), "rgb24"))
             )
         container.mux(stream.encode())
     return path

@@ -106,7 +106,7 @@ def test_a_killed_run_leaves_only_whole_files_and_the_next_tidies_up(done):
     assert after.keys() == before.keys()
     for state in states:
         assert state["points.csv"] == before["points.csv"] != after["points.csv"]
-        assert all(state[name] in (before[name], after[name]) for name in before)
+        assert all(state[name] in (before[name], after[name]) for name in state)
 
 
 @pytest.mark.parametrize("room", [0, 3000])

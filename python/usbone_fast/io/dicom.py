@@ -2,70 +2,129 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pydicom
-from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
-from pydicom.uid import MPEGTransferSyntaxes
+from pydicom import uid
+from pydicom.pixels import get_decoder, iter_pixels
 
-from .. import _core
-from .._arguments import Frame
+from .._arguments import Frame, Pair
 from ..geometry import Region
+from .dicom_pixels import Display, functional_group
+from .placement import Stated
 from .recording import Frames, Recording, check_sides
 
-_TWO_DIMENSIONAL, _TISSUE, _COLOUR_FLOW, _CENTIMETRES = 1, 1, 2, 3
+# Codes of the Sequence of Ultrasound Regions (PS3.3 C.8.5.5).
+_NO_FORMAT, _TWO_DIMENSIONAL = 0, 1
+_TISSUE, _COLOUR_FLOW = 1, 2
+_CENTIMETRES = 3
+#: Ultrasound, and what frame grabbers and converters call their pictures.
+_MODALITIES = ("US", "IVUS", "OT", "SC", "XC")
+_EDGE_SLACK = 0.02  # Of a side: scanners count a region's last pixel in several ways.
 
 
-def _check_decoder(header: pydicom.Dataset) -> None:
-    syntax = header.file_meta.TransferSyntaxUID
-    if syntax in MPEGTransferSyntaxes:
+class _UltrasoundRegion(NamedTuple):
+    top: int
+    left: int
+    bottom: int
+    right: int
+    steps_mm: Pair | None  #: Along rows and columns; negative where the axis is reversed.
+
+    @classmethod
+    def of(cls, item: pydicom.Dataset) -> "_UltrasoundRegion":
+        corners = ("MinY0", "MinX0", "MaxY1", "MaxX1")
+        top, left, bottom, right = (item.get(f"RegionLocation{name}") or 0 for name in corners)
+        row_mm, column_mm = (10 * (item.get(f"PhysicalDelta{axis}") or 0) for axis in "YX")
+        in_cm = all(item.get(f"PhysicalUnits{axis}Direction") == _CENTIMETRES for axis in "YX")
+        is_scaled = in_cm and 0 < abs(row_mm * column_mm) < np.inf
+        return cls(top, left, bottom, right, (row_mm, column_mm) if is_scaled else None)
+
+    def holds(self, other: "_UltrasoundRegion") -> bool:
+        """Whether `other` is a part of the same picture."""
+        starts = self.top <= other.top and self.left <= other.left
+        ends = self.bottom >= other.bottom and self.right >= other.right
+        return starts and ends and self.steps_mm == other.steps_mm
+
+
+def _transfer_syntax(header: pydicom.Dataset) -> uid.UID:
+    """A file without a preamble states none, and is not compressed."""
+    is_implicit, is_little_endian = header.original_encoding
+    explicit = uid.ExplicitVRLittleEndian if is_little_endian else uid.ExplicitVRBigEndian
+    implied = uid.ImplicitVRLittleEndian if is_implicit else explicit
+    syntax: uid.UID = header.file_meta.get("TransferSyntaxUID") or implied
+    if syntax in uid.MPEGTransferSyntaxes:
         raise ValueError(f"its pixels are a video stream ({syntax.name}); export them as frames")
     if not (decoder := get_decoder(syntax)).is_available:
         raise ValueError(
             f"decoding {syntax.name} needs one of: {'; '.join(decoder.missing_dependencies)}"
         )
+    return syntax
 
 
-def _choose_region(header: pydicom.Dataset, wanted: int | None) -> Any:
-    regions = header.get("SequenceOfUltrasoundRegions") or []
-    flat = [r for r in regions if r.get("RegionSpatialFormat") == _TWO_DIMENSIONAL]
-    if regions and not flat:
+def _tissue_regions(header: pydicom.Dataset) -> list[_UltrasoundRegion]:
+    items = header.get("SequenceOfUltrasoundRegions") or []
+    flat = [item for item in items if item.get("RegionSpatialFormat") == _TWO_DIMENSIONAL]
+    unsaid = [item for item in items if (item.get("RegionSpatialFormat") or 0) == _NO_FORMAT]
+    if items and not flat and not unsaid:
         raise ValueError("it has no B-mode region, only M-mode, spectra or waveforms")
-    tissue = [r for r in flat if r.get("RegionDataType") == _TISSUE]
-    tissue = tissue or [r for r in flat if r.get("RegionDataType") == _COLOUR_FLOW] or flat
-    if len(tissue) <= 1 and not wanted:
-        return tissue[0] if tissue else None
-    if wanted is None or not 0 <= wanted < len(tissue):
+    tissue = (
+        [item for item in flat if item.get("RegionDataType") == _TISSUE]
+        or [item for item in flat if item.get("RegionDataType") == _COLOUR_FLOW]
+        or flat
+        or [item for item in unsaid if _UltrasoundRegion.of(item).steps_mm]
+    )
+    regions = list(dict.fromkeys(map(_UltrasoundRegion.of, tissue)))
+    return [r for r in regions if not any(other != r and other.holds(r) for other in regions)]
+
+
+def _choose_region(header: pydicom.Dataset, wanted: int | None) -> _UltrasoundRegion | None:
+    regions = _tissue_regions(header)
+    if len(regions) <= 1 and not wanted:
+        return regions[0] if regions else None
+    if wanted is None or not 0 <= wanted < len(regions):
         listed = "; ".join(
-            f"{i}: columns {r.RegionLocationMinX0}-{r.RegionLocationMaxX1}, rows "
-            f"{r.RegionLocationMinY0}-{r.RegionLocationMaxY1}"
-            for i, r in enumerate(tissue)
+            f"{i}: columns {r.left}-{r.right}, rows {r.top}-{r.bottom}"
+            for i, r in enumerate(regions)
         )
         raise ValueError(
-            f"it has {len(tissue)} tissue regions; choose one with --region ({listed})"
+            f"it has {len(regions)} tissue regions; choose one with --region ({listed})"
         )
-    return tissue[wanted]
+    return regions[wanted]
 
 
-def _apply_region(recording: Recording, region: Any, rows: int, columns: int) -> None:
-    top, left = region.RegionLocationMinY0, region.RegionLocationMinX0
-    bottom, right = region.RegionLocationMaxY1, region.RegionLocationMaxX1
-    if bottom > rows or right > columns:
-        recording.notes.append(
-            "Its ultrasound region reaches past the image. If the image was cropped the scale "
-            "holds; if it was resized, give the spacing."
-        )
-    height, width = min(bottom + 1, rows) - top, min(right + 1, columns) - left
-    if height > 0 and width > 0:
-        recording.geometry = Region(top, left, height, width)
-    units = region.get("PhysicalUnitsYDirection"), region.get("PhysicalUnitsXDirection")
-    row_mm, column_mm = (10 * abs(region.get(f"PhysicalDelta{axis}") or 0) for axis in "YX")
-    if units == (_CENTIMETRES, _CENTIMETRES) and 0 < row_mm * column_mm < np.inf:
-        recording.spacing, recording.spacing_source = (
-            (row_mm, column_mm),
-            "the DICOM ultrasound region",
-        )
+def _may_be_shrunk(region: _UltrasoundRegion, rows: int, columns: int) -> bool:
+    """A region past the picture keeps its scale only if, on the other axis, it fits exactly."""
+    ends = (region.bottom, rows), (region.right, columns)
+    is_past = any(end > side * (1 + _EDGE_SLACK) for end, side in ends)
+    return is_past and not any(end in (side - 1, side) for end, side in ends)
+
+
+def _pixel_spacing(header: pydicom.Dataset, count: int) -> Any:
+    """One pair, or one for each frame of an enhanced file."""
+    shared = functional_group(header, "PixelMeasuresSequence").get("PixelSpacing")
+    own = [
+        (group.get("PixelMeasuresSequence") or [{}])[0].get("PixelSpacing") or (np.nan, np.nan)
+        for group in header.get("PerFrameFunctionalGroupsSequence") or []
+    ]
+    spacing = np.array(shared or (own if len(own) == count else []), float)
+    return spacing if spacing.shape[-1:] == (2,) else None
+
+
+def _stated(header: pydicom.Dataset, region: _UltrasoundRegion | None, count: int) -> Stated:
+    stated = Stated(count)
+    ratio = np.array(header.get("PixelAspectRatio") or [], float)
+    if ratio.shape == (2,) and ratio.all():
+        stated.aspect = float(ratio[0] / ratio[1])
+    if region and _may_be_shrunk(region, header.Rows, header.Columns):
+        stated.distrust = "its ultrasound region is larger than its picture, which may be shrunk"
+    elif region and region.steps_mm:
+        stated.spacing = np.abs(region.steps_mm)
+        stated.spacing_source = "the DICOM ultrasound region"
+    else:
+        stated.spacing = _pixel_spacing(header, count)
+        stated.spacing_source = "the DICOM PixelSpacing"
+    return stated
 
 
 def _timestamps(header: pydicom.Dataset, count: int) -> Any:
@@ -75,41 +134,53 @@ def _timestamps(header: pydicom.Dataset, count: int) -> Any:
     return np.arange(count) * float(header.FrameTime) / 1000 if header.get("FrameTime") else None
 
 
-def read_dicom(path: Path, region: int | None) -> Recording:
-    try:
-        header = pydicom.dcmread(path, stop_before_pixels=True)
-    except pydicom.errors.InvalidDicomError as error:
-        raise ValueError("it is not a DICOM file") from error
+def _read_header(path: Path) -> pydicom.Dataset:
+    header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    if (modality := header.get("Modality")) and modality not in _MODALITIES:
+        raise ValueError(f"its modality is {modality}, and not ultrasound")
     if not header.get("Rows") or not header.get("Columns"):
         raise ValueError("it is a DICOM file without an image, or is truncated")
     check_sides(header.Rows, header.Columns)
-    _check_decoder(header)
-    count, syntax = int(header.get("NumberOfFrames") or 1), header.file_meta.TransferSyntaxUID
-    frame_bytes = 8 if syntax.is_compressed or syntax.is_deflated else header.Rows * header.Columns
+    return header
+
+
+def read_dicom(path: Path, wanted_region: int | None) -> tuple[Recording, Stated]:
+    header = _read_header(path)
+    rows, columns = header.Rows, header.Columns
+    count, syntax = int(header.get("NumberOfFrames") or 1), _transfer_syntax(header)
+    frame_bytes = 8 if syntax.is_compressed or syntax.is_deflated else rows * columns
     if not 0 < count * frame_bytes <= path.stat().st_size:
         raise ValueError(f"it is truncated: it is too short for its {count} frames")
-    colours = header.PhotometricInterpretation
-    white = 2 ** (header.BitsStored - header.get("PixelRepresentation", 0)) - 1
+    region = _choose_region(header, wanted_region)
+    is_upside_down = bool(region and region.steps_mm and region.steps_mm[0] < 0)
+
+    def stored(start: int) -> Iterator[Frame]:
+        source = pydicom.dcmread(path) if syntax.is_deflated else path
+        indices = range(start, count) if start else None
+        return iter_pixels(source, indices=indices, raw=True, transfer_syntax_uid=syntax)
+
+    display = Display(header, syntax, Frames(path, count, stored))
 
     def stream(start: int) -> Iterator[Frame]:
-        source = pydicom.dcmread(path) if syntax.is_deflated else path
-        # YBR comes out as RGB.
-        for pixels in iter_pixels(source, indices=range(start, count) if start else None):
-            if colours == "PALETTE COLOR":
-                # A table's entries may be 8-bit values in 16-bit words.
-                top = 2 ** header.RedPaletteColorLookupTableDescriptor[2] - 1
-                yield _core.to_grey(apply_color_lut(pixels, header), (0, top))
-            elif pixels.ndim == 3:
-                yield _core.to_grey(pixels, (0, white))
-            else:
-                yield white - pixels if colours == "MONOCHROME1" else pixels
+        return (display(pixels)[:: -1 if is_upside_down else 1] for pixels in stored(start))
 
-    recording = Recording(Frames(path, count, stream), timestamps=_timestamps(header, count))
-    if colours.startswith("MONOCHROME"):
-        recording.value_range = 0, white
-    if (chosen := _choose_region(header, region)) is not None:
-        _apply_region(recording, chosen, header.Rows, header.Columns)
-    if recording.spacing is None and header.get("PixelSpacing"):
-        row_mm, column_mm = map(float, header.PixelSpacing)
-        recording.spacing, recording.spacing_source = (row_mm, column_mm), "the DICOM PixelSpacing"
-    return recording
+    stated = _stated(header, region, count)
+    recording = Recording(
+        Frames(path, count, stream),
+        timestamps=_timestamps(header, count),
+        value_range=display.value_range,
+        value_range_source=display.source,
+    )
+    if is_upside_down:
+        recording.notes.append("It is stored upside down; rows and poses refer to it upright.")
+    if region and not stated.distrust:
+        if region.bottom > rows or region.right > columns:
+            recording.notes.append(
+                "Its ultrasound region reaches past the image, which is taken to be cropped."
+            )
+        bottom, right = min(region.bottom + 1, rows), min(region.right + 1, columns)
+        height, width = bottom - region.top, right - region.left
+        if min(height, width) > 1:
+            top = rows - bottom if is_upside_down else region.top
+            recording.geometry = Region(top, region.left, height, width)
+    return recording, stated

@@ -25,7 +25,8 @@ class Stated:
     count: int  #: Of frames.
     #: (count, 4, 4) for each link, with NaN where its status is not OK.
     tracked: Transforms = field(default_factory=dict)
-    spacing: Pair | None = None  #: In millimetres.
+    #: (row_mm, column_mm), for all frames or for each.
+    spacing: Pair | NDArray[np.float64] | None = None
     spacing_source: str | None = None
     distrust: str | None = None  #: Why a scale that the source gives is not in `spacing`.
     aspect: float | None = None  #: A pixel's height over its width, where no spacing says it.

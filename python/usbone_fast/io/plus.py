@@ -1,16 +1,18 @@
-"""PLUS and Slicer sequences: orientation, calibration and transform chains."""
+"""PLUS and Slicer sequences: orientation, times, transforms, and the configuration's field."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._arguments import Pair
+from .._arguments import Frame, Pair
 from ..geometry import FanField, Geometry, Region
+from .headers import open_sequence
 from .placement import Stated
 from .recording import Frames, Recording
-from .sequence import SequenceFile, open_metaimage, open_nrrd
+from .sequence import SequenceFile
 from .transforms import (
     Config,
     Transforms,
@@ -20,7 +22,9 @@ from .transforms import (
 )
 
 _FRAME_FIELD = re.compile(r"Seq_Frame(\d+)_(.+)")
-_FLIPS = {"MF": (1, 1), "UF": (1, -1), "MN": (-1, 1), "UN": (-1, -1)}
+_INDEX_FIELD = re.compile(r"axis\dindexvalues")
+#: "??" is what Slicer writes: it never turns an image.
+_FLIPS = {"MF": (1, 1), "UF": (1, -1), "MN": (-1, 1), "UN": (-1, -1), "??": (1, 1)}
 
 
 def _flips(fields: dict[str, str]) -> tuple[int, int]:
@@ -36,7 +40,7 @@ def _flips(fields: dict[str, str]) -> tuple[int, int]:
     return _FLIPS[orientation[:2]]
 
 
-def _frame_fields(file: SequenceFile) -> dict[str, dict[int, str]]:
+def frame_fields(file: SequenceFile) -> dict[str, dict[int, str]]:
     columns: dict[str, dict[int, str]] = {}
     for key, value in file.fields.items():
         if (match := _FRAME_FIELD.fullmatch(key)) and int(match[1]) < file.count:
@@ -44,7 +48,7 @@ def _frame_fields(file: SequenceFile) -> dict[str, dict[int, str]]:
     return columns
 
 
-def _tracked(columns: dict[str, dict[int, str]], count: int) -> Transforms:
+def tracked_transforms(columns: dict[str, dict[int, str]], count: int) -> Transforms:
     transforms: Transforms = {}
     for name, texts in columns.items():
         if name.endswith("Transform") and (link := split_name(name.removesuffix("Transform"))):
@@ -96,28 +100,54 @@ def scan_geometry(
         return None  # It is optional, and often partial.
 
 
-def read_sequence(path: Path) -> tuple[Recording, Stated]:
-    file = open_nrrd(path) if path.suffix.lower() in (".nrrd", ".nhdr") else open_metaimage(path)
-    down, across = _flips(file.fields)
-    file.check()
-    frames = Frames(
-        path, file.count, lambda start: (f[::down, ::across] for f in file.stream(start))
-    )
-    recording, columns = Recording(frames), _frame_fields(file)
+def timestamps(texts: Sequence[str]) -> NDArray[np.float64] | None:
+    try:
+        return np.array(texts, np.float64)
+    except ValueError:  # Some are missing, or Slicer's index is text.
+        return None
 
+
+def _times(file: SequenceFile, columns: dict[str, dict[int, str]]) -> NDArray[np.float64] | None:
+    if stamps := columns.get("Timestamp"):
+        return timestamps([stamps.get(i, "") for i in range(file.count)])
+    for key, values in file.fields.items():
+        if _INDEX_FIELD.fullmatch(key) and len(texts := values.split()) == file.count:
+            return timestamps(texts)
+    return None
+
+
+def read_sequence(path: Path) -> tuple[Recording, Stated]:
+    file = open_sequence(path)
+    data, columns = file.data or path, frame_fields(file)
+    down, across = _flips(file.fields)
+    file.check(data.stat().st_size)
+    if "segment0_id" in file.fields:
+        raise ValueError("it is a segmentation, and not ultrasound")
+    if file.is_volume and file.count > 1 and not columns:
+        raise ValueError(
+            "it is a volume, and not frames: its third axis has a place in space. "
+            "Give the sweep that it was reconstructed from"
+        )
+
+    def stream(start: int) -> Iterator[Frame]:
+        with data.open("rb") as opened:
+            for frame in file.frames_in(opened, start):
+                yield frame[::down, ::across]
+
+    frames = Frames(
+        path,
+        file.count,
+        stream,
+        is_deep=file.dtype != np.uint8 and file.shape[2] == 1,
+        can_seek=not file.compressed and not file.frames_fastest,
+    )
+    recording = Recording(frames, timestamps=_times(file, columns))
     if status := columns.get("ImageStatus") or columns.get("Status"):
         recording.valid = np.array([status.get(i, "OK").upper() == "OK" for i in range(file.count)])
-    indices = next(
-        (v.split() for k, v in file.fields.items() if re.fullmatch(r"axis\dindexvalues", k)), []
-    )
-    times = columns.get("Timestamp") or dict(enumerate(indices))
-    if len(times) == file.count:
-        with suppress(ValueError):  # Slicer's index may be text.
-            recording.timestamps = np.array([float(times[i]) for i in range(file.count)])
-
-    stated = Stated(file.count, _tracked(columns, file.count), takes_config=True)
+    stated = Stated(file.count, tracked_transforms(columns, file.count), takes_config=True)
     # PLUS ignores the header's spacing.
     if not columns and "ultrasoundimageorientation" not in file.fields:
         stated.spacing, stated.spacing_source = file.spacing, "the file's header"
+        stated.pixel_to_image = file.pixel_to_ras
     file.fields = {}  # The frames outlive them.
     return recording, stated

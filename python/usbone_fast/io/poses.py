@@ -148,15 +148,34 @@ def _match(path: Path, names: Sequence[_Name], files: Sequence[Path]) -> list[_N
     return matched
 
 
+def _load(path: Path) -> dict[_Name, GivenPoses]:
+    is_sequence = path.suffix.lower() in (".mha", ".mhd", ".nrrd")
+    return {(): GivenPoses(sequence=path.absolute())} if is_sequence else _read(path)
+
+
 def poses_for(path: Path, files: Sequence[Path]) -> list[GivenPoses]:
     """The poses of each file, from a CSV table or from a Slicer or PLUS sequence of transforms."""
-    is_sequence = path.suffix.lower() in (".mha", ".mhd")
-    table = {(): GivenPoses(sequence=path.absolute())} if is_sequence else _read(path)
+    table = _load(path)
+    if () not in table:
+        return _by_name(path, table, files)
+    if len(files) > 1:
+        lack = "is for one recording" if table[()].sequence else "needs a column 'image'"
+        raise ValueError(f"{path} {lack}, since there are several input files")
+    return [table[()]]
+
+
+def poses_of_recording(path: Path, files: Sequence[Path]) -> GivenPoses:
+    """The poses of a recording that is one file, or has an image file for each frame."""
+    table = _load(path)
     if () in table:
-        if len(files) > 1:
-            lack = "is for one recording" if is_sequence else "needs a column 'image'"
-            raise ValueError(f"{path} {lack}, since there are several input files")
-        return [table[()]]
+        return table[()]
+    each = _by_name(path, table, files)
+    if len(each) == 1:
+        return each[0]
+    return GivenPoses({i: poses.matrices(1)[0] for i, poses in enumerate(each)})
+
+
+def _by_name(path: Path, table: dict[_Name, GivenPoses], files: Sequence[Path]) -> list[GivenPoses]:
     matched = _match(path, list(table), files)
     if not any(matched):
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,8 @@ from .. import _core
 from .._arguments import Frame, Pair, as_frame
 from ..geometry import Geometry
 from .placement import Placement, known_pair
+
+_SAMPLES = 32
 
 
 def failure(path: Path, error: Exception) -> ValueError:
@@ -29,10 +32,21 @@ class Frames(Sequence[Frame]):
     """(H, W) arrays that are decoded when asked for. Reading them in order is cheapest.
 
     `stream(start)` yields the frames from `start` on. A damaged frame raises ValueError.
+    `is_deep` says that they may be of another type than uint8, and `can_seek` that starting late
+    costs no more than starting at 0.
     """
 
-    def __init__(self, path: Path, count: int, stream: Callable[[int], Iterator[Frame]]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        count: int,
+        stream: Callable[[int], Iterator[Frame]],
+        *,
+        is_deep: bool = False,
+        can_seek: bool = True,
+    ) -> None:
         self._path, self._count, self._stream = path, count, stream
+        self.is_deep, self._can_seek = is_deep, can_seek
         self._cursors: dict[int, Iterator[Frame]] = {}
 
     def _checked(self, start: int) -> Iterator[Frame]:
@@ -45,6 +59,16 @@ class Frames(Sequence[Frame]):
         # Decoders report damage with many exception types.
         except Exception as error:
             raise failure(self._path, error) from error
+
+    def samples(self, most: int = _SAMPLES) -> Iterator[Frame]:
+        """A few frames from first to last. Damage ends them, and is left for reading to report."""
+        chosen = set(np.linspace(0, self._count - 1, min(most, self._count)).round().astype(int))
+        with suppress(ValueError):
+            if self._can_seek:
+                yield from (self[index] for index in sorted(chosen))
+            else:
+                yield from (frame for index, frame in enumerate(self) if index in chosen)
+        self._cursors = {}
 
     def __len__(self) -> int:
         return self._count
@@ -78,7 +102,7 @@ class Recording:
     poses: NDArray[np.float64] | None = None
     timestamps: NDArray[np.float64] | None = None  #: Seconds, from any origin.
     geometry: Geometry | None = None
-    value_range: Pair | None = None
+    value_range: Pair | None = None  #: (black, white), the same for all frames.
     valid: NDArray[np.bool_] | None = None  #: False for frames that hold no image.
     notes: list[str] = field(default_factory=list)  #: What a user should know, as sentences.
     #: (frames, 2), as `spacing`; NaN for a frame that has none.
@@ -86,6 +110,7 @@ class Recording:
     space: str | None = None  #: The coordinate frame of `poses`, such as "Reference".
     pose_source: str | None = None  #: Where the poses came from, in words.
     no_scale: str | None = None  #: If no frame has a spacing: why, and what to give.
+    value_range_source: str | None = None  #: In words; None for plain 8-bit pixels.
 
     def placement(self, index: int) -> Placement:
         """Where the pixels of one frame are."""

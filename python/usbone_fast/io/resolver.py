@@ -58,9 +58,12 @@ def _scale_of(matrices: Matrices, source: str) -> _Scale | None:
 
 
 def _header_scale(stated: Stated) -> _Scale | None:
-    sizes = np.array(stated.spacing or (np.nan, np.nan), float)
-    is_known = np.isfinite(sizes).all() and sizes.min() > 0 and not is_unit(sizes)
-    return _Scale(sizes, stated.spacing_source or "its header") if is_known else None
+    if stated.spacing is None:
+        return None
+    sizes = np.asarray(stated.spacing, float)
+    is_known = (np.isfinite(sizes) & (sizes > 0)).all(axis=-1) & ~is_unit(sizes)
+    sizes = np.where(is_known[..., None], sizes, np.nan)
+    return _Scale(sizes, stated.spacing_source or "its header") if is_known.any() else None
 
 
 def _own_scale(stated: Stated, transforms: Transforms) -> _Scale | None:
@@ -71,13 +74,14 @@ def _own_scale(stated: Stated, transforms: Transforms) -> _Scale | None:
 
 
 def _given_scale(stated: Stated, choices: Choices, measure: Measure) -> _Scale | None:
-    header = _header_scale(stated)
-    aspect = float(header.sizes[0] / header.sizes[1]) if header else stated.aspect or 1
+    if choices.depth is None and choices.spacing is None:
+        return None
+    aspect = stated.aspect or 1
+    if header := _header_scale(stated):
+        aspect = float(np.nanmean(header.sizes[..., 0] / header.sizes[..., 1]))
     if choices.depth is not None:
         return _Scale(np.array(measure(choices.depth, aspect)), "the given depth")
-    if choices.spacing is None:
-        return None
-    if choices.is_one_number and abs(aspect - 1) > _WORTH_A_NOTE:
+    if choices.spacing and choices.is_one_number and abs(aspect - 1) > _WORTH_A_NOTE:
         step = choices.spacing[0]
         raise ValueError(
             f"its pixels are not square, but {aspect:.4g} times as high as wide: give rows and "
@@ -175,8 +179,8 @@ def resolve(
         if chain := _find_chain(transforms, stated, choices, space, resolved.notes):
             poses, source, calibration = chain.matrices, chain.text, chain.calibration
             own, posed = _header_scale(stated), _scale_of(calibration.matrices, calibration.text)
-            if own and not posed and stated.pixel_to_image is not None:
-                poses, posed = poses @ stated.pixel_to_image, own
+            if stated.pixel_to_image is not None and not (own and posed):
+                poses, posed = poses @ stated.pixel_to_image, posed or own
         else:
             own = _own_scale(stated, transforms)
 

@@ -252,7 +252,7 @@ class StreamResolver:
             tracked={link: (self._fixed | current)[link][None] for link in links},
             spacing=spacing,
             spacing_source="the image's matrix",
-            pixel_to_image=matrix if self._own_space is None else None,
+            pixel_to_image=matrix if spacing and self._own_space is None else None,
             space=space,
             takes_config=True,
         )

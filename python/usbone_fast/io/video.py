@@ -5,17 +5,19 @@ from contextlib import contextmanager
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
 from PIL import Image
 
 from .._arguments import Frame
+from .placement import Stated
 from .recording import Frames, Recording, check_sides
 
 # Only containers: a playlist under a video's name could make FFmpeg open other files or URLs.
-_OPTIONS = {"format_whitelist": "asf,avi,matroska,mov,mpeg,mpegts,mpegvideo"}
+_OPTIONS = {"format_whitelist": "asf,avi,flv,matroska,mov,mpeg,mpegts,mpegvideo,ogg"}
+_SLACK_FRAMES = 1.5  # By which a whole file may end before its stated duration.
 
 
 @contextmanager
@@ -26,27 +28,71 @@ def _video(path: Path) -> Iterator[tuple[Any, Any]]:
         yield container, container.streams.video[0]
 
 
-def read_video(path: Path) -> Recording:
+class _Turn(NamedTuple):
+    """From a stored frame to the one that a player shows."""
+
+    transposed: bool = False
+    down: int = 1
+    across: int = 1
+
+    @classmethod
+    def of(cls, frame: Any) -> "_Turn":
+        matrix = frame.side_data.get("DISPLAYMATRIX") if frame else None
+        if matrix is None:
+            return cls()
+        # A pixel at (x, y) is shown at (a x + c y, b x + d y).
+        a, b, _, c, d, *_ = np.sign(np.frombuffer(matrix, np.int32)).tolist()
+        if a and b:
+            raise ValueError("its rotation is not a multiple of 90 degrees")
+        return cls(transposed=bool(b), down=b or d or 1, across=c or a or 1)
+
+    def __call__(self, pixels: Frame) -> Frame:
+        return (pixels.T if self.transposed else pixels)[:: self.down, :: self.across]
+
+
+def _shortfall(container: Any, stream: Any, held: int, end_seconds: float) -> str | None:
+    """What is missing from a file that was cut short. Matroska lists only its duration."""
+    if held < stream.frames:
+        return f"{held} of the {stream.frames} frames"
+    duration = (container.duration or 0) / av.time_base
+    slack = _SLACK_FRAMES * end_seconds / held
+    if "matroska" in container.format.name and end_seconds + slack < duration:
+        return f"{end_seconds:.3g} of the {duration:.3g} seconds"
+    return None
+
+
+def read_video(path: Path) -> tuple[Recording, Stated]:
     with _video(path) as (container, stream):
         check_sides(stream.height, stream.width)
-        packets = [(p.pts, p.is_discard) for p in container.demux(stream) if p.size]
-        ticks = [pts for pts, discard in packets if not discard]
+        ticks, held, end_seconds, first = [], 0, 0.0, None
+        for packet in container.demux():
+            if packet.size and packet.pts is not None:
+                end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                end_seconds = max(end_seconds, end)
+            if packet.stream is stream:
+                first = first or next(iter(packet.decode()), None)
+                held += bool(packet.size)
+                if packet.size and not packet.is_discard:
+                    ticks.append(packet.pts)
+        if not ticks:
+            raise ValueError("it has no frames")
         seconds = None if None in ticks else np.sort(ticks) * float(stream.time_base)
-        promised = stream.frames
-    if not ticks:
-        raise ValueError("it has no frames")
+        shortfall, turn = _shortfall(container, stream, held, end_seconds), _Turn.of(first)
+        width_to_height = float(stream.sample_aspect_ratio or 1)
+        # Other formats fill their range, but a 16-bit one may hold fewer bits.
+        is_deep = bool(first and first.format.name.startswith("gray16"))
 
     def decode(start: int) -> Iterator[Frame]:
         with _video(path) as (container, stream):
             for frame in islice(container.decode(stream), start, None):
-                yield frame.to_ndarray(format="gray")
+                yield turn(frame.to_ndarray(format="gray16le" if is_deep else "gray"))
 
-    recording = Recording(Frames(path, len(ticks), decode), timestamps=seconds)
-    if len(packets) < promised:
-        recording.notes.append(
-            f"It holds {len(packets)} of the {promised} frames that it lists, and may be truncated."
-        )
-    return recording
+    frames = Frames(path, len(ticks), decode, is_deep=is_deep, can_seek=False)
+    recording = Recording(frames, timestamps=seconds)
+    if shortfall:
+        recording.notes.append(f"It holds {shortfall} that it lists, and may be truncated.")
+    aspect = width_to_height if turn.transposed else 1 / width_to_height
+    return recording, Stated(len(ticks), aspect=aspect)
 
 
 class VideoWriter:
