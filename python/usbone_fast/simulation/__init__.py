@@ -4,6 +4,7 @@ Random scatterers and smooth reflectors are blurred by a point-spread function, 
 shadowed by the bone, and log-compressed. docs/methods.md describes the model.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,7 @@ from scipy.ndimage import map_coordinates
 from .. import _core
 from .._arguments import Pair, SpacingLike, as_spacing, as_threads
 from .._parallel import ordered_map
-from ..geometry import FanField, Grid, as_geometry
+from ..geometry import FanField, Grid
 from .bones import ANATOMIES
 from .imaging import CURVILINEAR, LINEAR, image
 from .section import Section
@@ -51,15 +52,15 @@ def _scan_convert(
     fan: FanField, shape: tuple[int, int], spacing: Pair, linear: Callable[..., Simulation]
 ) -> Simulation:
     """Simulate the rays side by side, and then spread them out."""
-    fields = as_geometry(fan)
-    assert fields is not None
-    row, column, inner, outer, first, last = fields[-1]
+    (row, column), (inner, outer) = fan.apex, fan.radii_mm
+    first, last = map(math.radians, fan.angles_deg)
     if not (0 <= inner < outer and -np.pi / 2 < first < last < np.pi / 2):
         raise ValueError(f"the fan's radii and angles must increase, within 90 degrees; got {fan}")
     step = min(spacing)
     size = round((outer - inner) / step), round((last - first) * (inner + outer) / 2 / step)
     rays = linear(shape=size, spacing=step)
-    down, across = Grid(0, 0, *shape, *size, fields[-1], spacing).shares(*np.indices(shape))
+    grid = Grid(0, 0, *shape, *size, (row, column, inner, outer, first, last), spacing)
+    down, across = grid.shares(*np.indices(shape))
     inside = (down >= 0) & (down <= 1) & (across >= 0) & (across <= 1)
     at = down * size[0] - 0.5, across * size[1] - 0.5
     frame = map_coordinates(rays.frame, at, order=1, mode="nearest") * inside
