@@ -56,7 +56,7 @@ class Chain(NamedTuple):
     def along(cls, transforms: Transforms, links: list[Link]) -> "Chain":
         """From the stored pixels, with a crop applied once."""
         found = steps(transforms, pixel_frame(transforms), links)
-        if len(links) > 1 and links[0] == CROP and _repeats_crop(*found[:2], links[1]):
+        if len(links) > 1 and links[0] == CROP and _repeats_crop(found[0], found[1], links[1]):
             return cls(links[1:], found[1:])
         return cls(links, found)
 

@@ -46,7 +46,7 @@ def _look_up(values: Frame, table: pydicom.Dataset) -> Frame:
     entries = (
         np.frombuffer(entries, "<u2") if isinstance(entries, bytes) else np.array(entries, "u2")
     )
-    return entries.take(values.astype(int) - table.LUTDescriptor[1], mode="clip")
+    return np.asarray(entries.take(values.astype(int) - table.LUTDescriptor[1], mode="clip"))
 
 
 def _palette(header: pydicom.Dataset, syntax: UID) -> Frame:

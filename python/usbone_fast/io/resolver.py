@@ -48,7 +48,8 @@ class _Scale(NamedTuple):
 
     def text(self, frame: int) -> str:
         rows = self.sizes.reshape(-1, 2)
-        return "{:.4g} x {:.4g} mm per pixel, from {}".format(*rows[frame % len(rows)], self.source)
+        row_mm, column_mm = rows[frame % len(rows)]
+        return f"{row_mm:.4g} x {column_mm:.4g} mm per pixel, from {self.source}"
 
 
 def _scale_of(matrices: Matrices, source: str) -> _Scale | None:
