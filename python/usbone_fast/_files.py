@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -22,6 +22,25 @@ def whole_file(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(lock: Path, what: Path) -> Iterator[None]:
+    """Keep other runs from writing `what`, by the file `lock`. A killed run holds no lock."""
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(lock, timeout=0).acquire()
+    except Timeout:
+        raise BlockingIOError(
+            f"another run is writing to {what}; wait for it, or choose another place"
+        ) from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes it when it is released.
+                lock.unlink()
 
 
 def check_writable(path: Path) -> None:

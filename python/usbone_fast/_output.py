@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path, PurePath
 from typing import TypedDict
 
-from ._files import whole_file
+from ._files import locked, whole_file
 
 RECORD = ".usbone-results.json"
 _LOCK = ".usbone-lock"
@@ -98,27 +98,18 @@ class OutputFolder:
             if self._published is not None:
                 self._record(_Run(finished=True, files=self._published))
 
-    def _hold(self, stack: ExitStack) -> None:
-        from filelock import FileLock, Timeout
+    @property
+    def is_published(self) -> bool:
+        return self._published is not None
 
+    def _hold(self, stack: ExitStack) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise NotADirectoryError(f"{self.path} is a file, where a folder is to be written")
         for folder in reversed([self.path, *self.path.parents]):
             if not folder.exists():
                 folder.mkdir(exist_ok=True)
-                stack.callback(_remove_if_empty, folder)
-        lock = self.path / _LOCK
-        try:
-            stack.enter_context(FileLock(lock, timeout=0))
-        except Timeout:
-            raise BlockingIOError(
-                f"another run is writing to {self.path}; wait for it, or choose another folder"
-            ) from None
-
-        @stack.callback
-        def remove_lock() -> None:
-            with suppress(OSError):  # Windows removes it when it is released.
-                lock.unlink()
+                stack.callback(remove_if_empty, folder)
+        stack.enter_context(locked(self.path / _LOCK, self.path))
 
     def _needs_force(self, name: str) -> FileExistsError:
         return FileExistsError(
@@ -185,13 +176,13 @@ class OutputFolder:
         for name in filter(self._is_result, earlier.keys() - staged.keys()):
             (self.path / name).unlink()
             for folder in PurePath(name).parents[:-1]:
-                _remove_if_empty(self.path / folder)
+                remove_if_empty(self.path / folder)
         for name in sorted(staged, key=lambda name: name == last):
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.stage / name).replace(self.path / name)
         self._published = staged
 
 
-def _remove_if_empty(folder: Path) -> None:
+def remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
