@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import av
 import nrrd
@@ -14,12 +13,12 @@ import pytest
 import trimesh
 from distributed import Client, LocalCluster
 from helpers import files, read_csv, real_data, usbone
+from in_process import run
 from PIL import Image
 from recordings import FRAMES, POSES, region, write_config, write_dicom, write_plus
 from scipy.spatial import cKDTree
 
 import usbone_fast as ub
-from usbone_fast import batch
 from usbone_fast.batch import archive
 
 HEADER = ",".join(f"m{row}{column}" for row in range(4) for column in range(4))
@@ -153,37 +152,42 @@ def many(tmp_path):
     return tmp_path
 
 
-def test_an_interrupted_run_resumes(many, monkeypatch):
-    done, run_part = [], archive.run_part
+SEGMENT_MANY = ("segment", "in", "--spacing", 0.2, "--no-overlays", "-o", "out", "--threads", 1)
 
-    def interrupt_once(folder, sources, *rest):
-        done.append(sources[0].name)
-        if len(done) == 5:
+
+@pytest.fixture
+def started(many, monkeypatch):
+    """The names of the parts that are begun after a run was interrupted in its fifth."""
+    names, run_part = [], archive.run_part
+
+    def interrupt_once(folder, sources, *rest, **options):
+        names.append(sources[0].path.stem)
+        if names == ["0", "1", "2", "3", "4"]:
             raise KeyboardInterrupt
-        run_part(folder, sources, *rest)
-
-    def run():
-        options = batch.Options("default", (0.2, 0.2), None, None, None, None, (), "cpu")
-        sources = batch.find_sources([Path("in")], Path("out"), None)
-        batch.run(
-            sources,
-            Path("out"),
-            options,
-            markups=False,
-            voxel_mm=None,
-            threads=1,
-            scheduler=None,
-            progress=False,
-        )
+        run_part(folder, sources, *rest, **options)
 
     monkeypatch.chdir(many)
     monkeypatch.setattr(archive, "run_part", interrupt_once)
-    with pytest.raises(KeyboardInterrupt):
-        run()
+    run(*SEGMENT_MANY, status=130)
     assert not (many / "out/points.csv").exists()
+    names[:] = ["interrupted"]
+    return names
+
+
+def test_an_interrupted_run_resumes(many, started):
     os.utime(many / "in/1.npy", (0, 0))
-    run()
-    assert [name[3:-4] for name in done[5:]] == ["1", *map(str, range(4, 12))]
+    assert "Resumed: 3 of 12" in run(*SEGMENT_MANY)
+    assert started[1:] == ["1", *map(str, range(4, 12))]
+    assert files(many / "out") == files(many / "whole")
+
+
+def test_a_repeat_with_a_typo_keeps_the_saved_work(many, started):
+    run("segment", "inn", *SEGMENT_MANY[2:], status=2)
+    run(*SEGMENT_MANY[:2], *SEGMENT_MANY[4:], status=2)
+    assert "is saved in" in run("segment", "in/11.npy", *SEGMENT_MANY[2:])
+    started[1:] = []
+    run(*SEGMENT_MANY, "--force")
+    assert started[1:] == [*map(str, range(4, 12))]
     assert files(many / "out") == files(many / "whole")
 
 

@@ -6,6 +6,7 @@ from helpers import MODELS, files, python, read_csv, small_scene, usbone
 from PIL import Image
 
 import usbone_fast as ub
+from usbone_fast.drawing import confidence_colours
 
 
 @pytest.fixture
@@ -38,9 +39,10 @@ def test_segment_writes_the_library_s_points_and_pictures(folder):
     frames = read_csv(folder / "out/frames.csv")
     assert [row["source"][3:] for row in frames] == ["blank.PNG", "frame 2.png", "frame 10.png"]
     assert [row["points"] for row in frames[:2]] == ["0", str(len(surface.points))]
-    assert len(files(folder / "out")) == 2 + 3 + 3
+    assert len(files(folder / "out")) == 2 + 3 + 3 + 1  # Tables, pictures and the record.
     picture = np.asarray(Image.open(folder / "out/overlays/frame 2.png").convert("RGB"))
-    assert (picture[tuple(np.round(surface.points).astype(int).T)] == (255, 140, 0)).all()
+    colours = picture[tuple(np.round(surface.points).astype(int).T)]
+    np.testing.assert_allclose(colours, confidence_colours(surface.confidence), atol=14)
 
 
 def test_an_unreadable_file_is_named_and_the_rest_are_done(folder):

@@ -121,7 +121,9 @@ def feature_sheet(
 
     description = model.description
     parameters = FeatureParameters(**description["parameters"].get("features", {}))
-    sampler = _core.FrameSampler(description["pitch_mm"], parameters)
+    sampler = _core.FrameSampler(
+        description["pitch_mm"], parameters, description.get("max_rows", 0)
+    )
     grey = _core.to_grey(as_frame(frame), value_range)
     rows = Grid.of(sampler.load(grey, surface.grid.spacing, as_geometry(surface.geometry))).rows
     image = sampler.image() if rows else np.zeros(grey.shape, np.float32)

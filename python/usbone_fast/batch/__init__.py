@@ -1,7 +1,8 @@
 """Segmenting many recordings into one folder of results."""
 
-from .archive import outputs, run
-from .part import Options, Totals
-from .sources import find_sources
+from .archive import Job, Results, segmented
+from .part import Options
+from .results import holds_results, read_cloud
+from .totals import Totals
 
-__all__ = ["Options", "Totals", "find_sources", "outputs", "run"]
+__all__ = ["Job", "Options", "Results", "Totals", "holds_results", "read_cloud", "segmented"]

@@ -1,67 +1,75 @@
 """The files that a run reads, and how they are shared out."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from .._output import results_in
+from ..io.poses import GivenPoses, poses_for
+from ..io.reader import find_recordings, holds_only_poses
 
-from ..io.reader import find_recordings
-
-PICTURE_FOLDERS = ("overlays", "features", "masks")
 _SINGLE_FRAMES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm"})
 _FILES_IN_A_PART = 16
+_MAX_STEM = 60  # Characters. With an ending, it stays within a file name's 255 bytes.
 
 
 class Source(NamedTuple):
     name: str  #: As the user gave it.
     path: Path  #: Absolute, for workers that start elsewhere.
-    picture: Path  #: Its pictures' name within their folders, without an extension.
-    poses: dict[int, NDArray[np.float64]] | None = None  #: By frame, from a table.
+    picture: Path  #: Its pictures' name within their folders, without an ending.
+    poses: GivenPoses | None = None
+
+
+def _names_within(given: Path, written: Collection[Path]) -> dict[Path, Path]:
+    """The files that an input stands for, each with its name within that input."""
+    if not given.is_dir():
+        return {given: Path(given.name)}
+    root = given.resolve()
+    found = {path: path.relative_to(given) for path in find_recordings(given)}
+    names = {path: name for path, name in found.items() if root / name not in written}
+    if not names:
+        raise ValueError(f"{given} holds no images or recordings")
+    return names
 
 
 def find_sources(inputs: Iterable[Path], output: Path, poses: Path | None) -> list[Source]:
-    """Each input file once, but nothing that an earlier run wrote to `output`."""
-    written = {(output / name).resolve() for name in (*PICTURE_FOLDERS, "bone.seg.nrrd")}
+    """Each input file once, but nothing that an earlier run wrote."""
+    written = results_in(output.resolve())  # An input folder may lie within the output folder.
     sources: dict[Path, Source] = {}
     taken: set[str] = set()
     copies: Counter[str] = Counter()
     for given in inputs:
-        names = {given: Path(given.name)}
-        if given.is_dir():
-            root = given.resolve()
-            found = (path.relative_to(given) for path in find_recordings(given))
-            names = {
-                given / n: n for n in found if written.isdisjoint([root / n, *(root / n).parents])
-            }
-            if not names:
-                raise ValueError(f"{given} holds no images or recordings")
-        for path, name in names.items():
-            picture = name.with_name(name.stem[:60])
+        for path, name in _names_within(given, written).items():
+            stem = name.stem[:_MAX_STEM]
+            picture = name.with_name(stem)
             key = str(picture).casefold()
             while str(picture).casefold() in taken:
                 copies[key] += 1
-                picture = name.with_name(f"{name.stem[:60]}~{copies[key] + 1}")
+                picture = name.with_name(f"{stem}~{copies[key] + 1}")
             taken.add(str(picture).casefold())
             sources.setdefault(path.absolute(), Source(str(path), path.absolute(), picture))
-    return list(sources.values()) if poses is None else _posed(list(sources.values()), poses)
+    # A pattern such as *.seq.* names the transforms of Slicer's recordings too.
+    sources = {
+        path: each for path, each in sources.items() if not holds_only_poses(path)
+    } or sources
+    if poses is None:
+        return list(sources.values())
+    tables = poses_for(poses, list(sources))
+    return [
+        source._replace(poses=table) for source, table in zip(sources.values(), tables, strict=True)
+    ]
 
 
-def _posed(sources: list[Source], poses: Path) -> list[Source]:
-    from ..io.poses import PoseTable
-
-    table = PoseTable(poses)
-    if not table.by_image and len(sources) > 1:
-        raise ValueError(
-            f"{table.path} needs a column 'image', since there are several input files"
-        )
-    posed = [source._replace(poses=table.for_file(source.path)) for source in sources]
-    if not any(source.poses for source in posed):
-        raise ValueError(f"no row of {table.path} names one of the input files")
-    return posed
+def pictures_in_place(sources: Iterable[Source], output: Path, kind: str) -> Iterator[str]:
+    """The files in one of `output`'s folders that pictures of `sources` could replace."""
+    names = {Path(kind, source.picture).as_posix() for source in sources}
+    for path in (output / kind).rglob("*"):
+        name = path.relative_to(output).as_posix()
+        if re.sub(r"\.mp4$|(#\d+)?\.png$", "", name) in names and path.suffix in (".mp4", ".png"):
+            yield name
 
 
 def split(sources: Iterable[Source]) -> Iterator[list[Source]]:

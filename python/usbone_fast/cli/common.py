@@ -1,17 +1,26 @@
 """Options and messages that the commands share."""
 
+import math
 import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from click import IntRange, argument, option
+from click import BadParameter, Context, FloatRange, IntRange, Parameter, argument, option
 from click import Path as PathType
 
 from .. import _core
 from .._arguments import Pair, as_spacing
 
 PATH = PathType(path_type=Path, readable=False)  # Each reader says why it cannot read a file.
+
+
+def refuse_nan(context: Context, parameter: Parameter, value: float | None) -> float | None:
+    """Click's ranges let it through."""
+    if value is not None and math.isnan(value):
+        raise BadParameter("it must be a number")
+    return value
+
 
 with_force = option("--force", is_flag=True, help="Replace earlier results.")
 with_threads = option("--threads", type=IntRange(1), help="Threads to use.  [default: all cores]")
@@ -31,10 +40,26 @@ with_model = option(
     help="A bundled model's name, or a model file.",
 )
 with_spacing = option("--spacing", metavar="MM", help="Millimetres per pixel, or ROW_MM,COLUMN_MM.")
+with_depth = option(
+    "--depth",
+    type=FloatRange(0, min_open=True),
+    metavar="MM",
+    help="In place of --spacing: the field's depth, as the scanner's screen states it.",
+)
+with_poses = option("--poses", type=PATH, metavar="CSV", help="Each image's matrix, in m00 to m33.")
+with_min_confidence = option(
+    "--min-confidence",
+    type=FloatRange(0, 1),
+    callback=refuse_nan,
+    default=0.0,
+    metavar="P",
+    help="Leave out the points with less confidence than this.",
+)
 with_manifest = argument("manifest", type=PATH)
 
 
-def parse_spacing(text: str | None) -> Pair | None:
+def parse_spacing(text: str | None) -> float | Pair | None:
+    """One number stays one, since it leaves a pixel's shape open."""
     if text is None:
         return None
     try:
@@ -48,7 +73,7 @@ def parse_spacing(text: str | None) -> Pair | None:
         )
     spacing = as_spacing(values[0] if len(values) == 1 else values)
     _core.check_spacing(spacing)
-    return spacing
+    return values[0] if len(values) == 1 else spacing
 
 
 def printable(text: str) -> str:

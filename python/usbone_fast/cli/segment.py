@@ -1,125 +1,89 @@
 """`usbone segment`."""
 
-import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from click import FloatRange, IntRange, argument, command, option
+from click import FloatRange, command, option
 
-from ..model import Model
-from ..segmenter import Segmenter
-from .common import (
-    PATH,
-    complain,
-    parse_spacing,
-    refuse_to_replace,
-    say,
-    with_config,
-    with_device,
-    with_force,
-    with_model,
-    with_reference,
-    with_spacing,
-    with_threads,
-)
+from .._extras import require
+from .._output import OutputFolder
+from .common import PATH, refuse_nan, say, with_force
+from .inputs import exit_on_faults, report, with_job
 
-_SHOWN = 20  # Messages of one kind; frames.csv has every fault.
+if TYPE_CHECKING:
+    from ..batch import Job, Results
+
+_MARKUPS, _VOLUME = "points.mrk.json", "bone.seg.nrrd"
 
 
-def _tell(messages: list[str], kind: str) -> None:
-    for message in messages[:_SHOWN]:
-        complain(message, kind)
-    if len(messages) > _SHOWN:
-        complain(f"and {len(messages) - _SHOWN} more", kind)
+def _write_for_slicer(
+    results: "Results", folder: Path, *, markups: bool, voxel_mm: float | None
+) -> None:
+    totals, cloud = results
+    if cloud is None:
+        if markups or voxel_mm:
+            totals.note("There are no poses, so nothing was written in 3D.")
+        return
+    if markups and (kept := cloud.write_markups(folder / _MARKUPS)) < cloud.count:
+        totals.note(
+            f"{_MARKUPS} holds {kept} of the {cloud.count} points, evenly spread, "
+            "since Slicer slows down with each. cloud.vtk has them all."
+        )
+    if voxel_mm:
+        from ..batch.volume import write_volume
+
+        write_volume(folder / _VOLUME, cloud, voxel_mm)
 
 
 @command(short_help="Find the bone in recordings.")
-@argument("inputs", nargs=-1, required=True, type=PATH)
 @option("--output", "-o", required=True, type=PATH, metavar="DIR", help="Where results go.")
-@with_spacing
-@with_config
-@option("--poses", type=PATH, metavar="CSV", help="Each image's matrix, in m00 to m33.")
-@with_reference
-@option("--region", type=IntRange(0), help="Which of several DICOM tissue regions.")
-@with_model
-@option(
-    "--value-range",
-    type=(float, float),
-    metavar="BLACK WHITE",
-    help="The pixel values of black and white.",
-)
+@with_job
 @option("--overlays/--no-overlays", default=True, help="Draw the points on each frame or clip.")
 @option("--features", is_flag=True, help="Draw the six features and the probability map.")
 @option("--masks", is_flag=True, help="Write a mask of each frame's surface.")
 @option("--markups", is_flag=True, help="Write the 3D points as Slicer markups.")
 @option(
     "--volume",
-    type=FloatRange(0.01),
+    type=FloatRange(0.01, 100),
+    callback=refuse_nan,
     metavar="MM",
-    help="Write the 3D points as a Slicer segmentation with such voxels.",
+    help="Write the 3D surface as a Slicer segmentation with such voxels.",
 )
-@with_device
-@with_threads
-@option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @with_force
 def segment(
-    inputs: tuple[Path, ...],
+    *,
+    job: "Job",
     output: Path,
-    spacing: str | None,
-    config: Path | None,
-    poses: Path | None,
-    reference: str | None,
-    region: int | None,
-    model: str,
-    value_range: tuple[float, float] | None,
     overlays: bool,
     features: bool,
     masks: bool,
     markups: bool,
     volume: float | None,
-    device: str,
-    threads: int | None,
-    scheduler: str | None,
     force: bool,
 ) -> None:
     """Find the bone in INPUTS: images, videos, DICOM, PLUS or .npy files, or folders.
 
     An interrupted run resumes when the command is repeated.
     """
-    from .. import batch
+    from ..batch import segmented
+    from ..batch.results import CLOUD_VTK, POINTS
 
-    # Bad options are refused once, and not for every file.
-    Segmenter(model, 1, "cpu" if scheduler else device)([[0]], 1.0, value_range=value_range)
+    if volume:
+        require("nrrd", extra="files", purpose="--volume")
     wanted = {"overlays": overlays, "features": features, "masks": masks}
-    options = batch.Options(
-        model if model in ("default", *Model.bundled_names()) else str(Path(model).absolute()),
-        parse_spacing(spacing),
-        value_range,
-        config and config.absolute(),
-        reference,
-        region,
-        tuple(kind for kind, chosen in wanted.items() if chosen),
-        device,
-    )
-    refuse_to_replace(batch.outputs(output, options), force)
-    totals = batch.run(
-        batch.find_sources(inputs, output, poses),
-        output,
-        options,
-        markups=markups,
-        voxel_mm=volume,
-        threads=threads,
-        scheduler=scheduler,
-        progress=sys.stderr.isatty(),
-    )
-    _tell(totals.notes, "note")
-    _tell(totals.faults, "error")
-    if not totals.frames:
-        raise ValueError("no input could be segmented, so nothing was written")
-    for scale in list(dict.fromkeys(totals.scales))[:_SHOWN]:
-        say(f"Scale: {scale}.")
-    if totals.posed + totals.unposed:
-        say(f"{totals.unposed} frames have no valid pose, and are left out of the 3D points.")
+    pictures = tuple(kind for kind, chosen in wanted.items() if chosen)
+    job = job._replace(options=job.options._replace(pictures=pictures))
+    names = [name for name, chosen in ((_MARKUPS, markups), (_VOLUME, volume)) if chosen]
+    with (
+        OutputFolder(output, "segment", force=force, names=names) as folder,
+        segmented(job, folder) as results,
+    ):
+        if results.totals.frames:
+            _write_for_slicer(results, folder.stage, markups=markups, voxel_mm=volume)
+            folder.publish(last=POINTS)
+    totals = results.totals
+    report(totals)
     say(f"Found bone in {totals.with_bone} of {totals.frames} frames. Results are in {output}.")
-    if totals.faults:
-        complain(f"{len(totals.faults)} of the inputs could not be segmented to their end")
-        sys.exit(1)
+    if results.cloud:
+        say(f"To see the points in 3D Slicer, open {output / CLOUD_VTK}.")
+    exit_on_faults(totals)
