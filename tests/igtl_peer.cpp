@@ -7,6 +7,9 @@
 
 #include <fstream>
 #include <iostream>
+#include <list>
+#include <string>
+#include <vector>
 
 // Gives the library a socket that is already connected, since its own server listens on every
 // address.
@@ -42,11 +45,20 @@ int main(int, char** argv) {
   surface->AllocatePack();
   viewer->Receive(surface->GetPackBodyPointer(), surface->GetPackBodySize());
   if ((surface->Unpack(1) & igtl::MessageHeader::UNPACK_BODY) == 0) return 2;
-  for (unsigned cell = 0; cell < surface->GetVertices()->GetNumberOfCells(); ++cell) {
-    igtlUint32 index = 0;
-    igtlFloat32 point[3];
-    surface->GetVertices()->GetCell(cell, &index);
-    surface->GetPoints()->GetPoint(index, point);
-    std::cout << point[0] << ' ' << point[1] << ' ' << point[2] << '\n';
+  // Slicer's converter aborts on vertex cells.
+  if (surface->GetVertices()->GetNumberOfCells() != 0) return 3;
+  igtl::PolyDataAttribute* attribute = surface->GetAttribute(0);
+  if (attribute == nullptr || std::string(attribute->GetName()) != "confidence") return 4;
+  std::vector<igtlFloat32> confidence(attribute->GetSize());
+  attribute->GetData(confidence.data());
+  for (unsigned line = 0; line < surface->GetLines()->GetNumberOfCells(); ++line) {
+    std::list<igtlUint32> indices;
+    surface->GetLines()->GetCell(line, indices);
+    for (const igtlUint32 index : indices) {
+      igtlFloat32 point[3];
+      surface->GetPoints()->GetPoint(index, point);
+      std::cout << point[0] << ' ' << point[1] << ' ' << point[2] << ' ' << confidence.at(index)
+                << '\n';
+    }
   }
 }

@@ -1,102 +1,22 @@
 """`usbone serve` between a scanner and a viewer that the tests play on loopback."""
 
-import socket
 import struct
 import subprocess
-import sys
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pyigtl
 import pytest
 from helpers import usbone
-from recordings import FRAMES, POSES, PROBES, REFERENCE, write_config, write_plus
+from live_rig import command_rig, expected, image, rig, transform  # noqa: F401
+from recordings import FRAMES, POSES, PROBES, REFERENCE, words, write_config, write_plus
 
 import usbone_fast as ub
 from usbone_fast import _core
 from usbone_fast.live.mailbox import Mailbox
 
-
-class Rig:
-    """pyigtl codes the messages; its sockets lose split headers, so these are the tests' own."""
-
-    def __init__(self, stack, *options):
-        self.stack = stack
-        self.listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        self.listener.settimeout(30)
-        source = f"127.0.0.1:{self.listener.getsockname()[1]}"
-        command = [
-            sys.executable,
-            "-m",
-            "usbone_fast",
-            "serve",
-            "--source",
-            source,
-            "--port",
-            "0",
-            *map(str, options),
-        ]
-        self.process = stack.enter_context(
-            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        )
-        stack.callback(self.process.kill)
-        self.address = self.process.stdout.readline().split()[-1].rstrip(".")
-        self.port = int(self.address.split(":")[1])
-        viewer = stack.enter_context(socket.create_connection(("127.0.0.1", self.port), 30))
-        self.viewer = stack.enter_context(viewer.makefile("rb"))
-        if "--replay" not in options:
-            self.accept()
-        time.sleep(0.3)
-
-    def accept(self):
-        self.scanner = self.stack.enter_context(self.listener.accept()[0])
-
-    def result(self):
-        """The POINT and mask messages of the next frame."""
-        found = {}
-        while "BoneMask" not in found:
-            fields = pyigtl.MessageBase.parse_header(self.viewer.read(58))
-            body = self.viewer.read(fields["body_size"])
-            if fields["message_type"] != "POLYDATA":
-                message = found[fields["device_name"]] = pyigtl.MessageBase.create_message(
-                    fields["message_type"]
-                )
-                message.unpack(fields, body)
-        return found["BonePoints"], found["BoneMask"]
-
-    def points(self):
-        return np.reshape(self.result()[0].positions, (-1, 3))
-
-    def stop(self):
-        self.process.terminate()
-        out, err = self.process.communicate(timeout=30)
-        assert (self.process.returncode, "Traceback" in err) == (0, False), err
-        return out + err
-
-
-@pytest.fixture
-def rig():
-    with ExitStack() as stack:
-        yield lambda *options: Rig(stack, *options)
-
-
-def image(index, pose=None, metadata=None, stamp=None):
-    pose = POSES[index] if pose is None else pose
-    message = pyigtl.ImageMessage(
-        FRAMES[index][None], pose, timestamp=stamp or 100 + index, device_name="Image"
-    )
-    message.header_version, message.metadata = 2 if metadata else 1, metadata or {}
-    return message.pack()
-
-
-def transform(name, matrix, stamp):
-    return pyigtl.TransformMessage(matrix, timestamp=stamp, device_name=name).pack()
-
-
-def expected(index, pose=None):
-    return ub.Segmenter()(FRAMES[index], 0.2).to_world(POSES[index] if pose is None else pose)
+# ruff: noqa: F811
 
 
 def test_the_crc_is_ecma_182():
@@ -112,84 +32,195 @@ def test_only_the_newest_is_kept_and_the_rest_are_counted():
     assert (mailbox.take(0), mailbox.take(0), mailbox.dropped) == (4, None, 4)
 
 
-def test_points_and_mask_come_back_in_the_image_s_coordinates(rig):
-    live = rig()
+def test_an_ending_waits_for_the_last_item_and_gives_way_to_a_new_one():
+    mailbox = Mailbox()
+    mailbox.put(1)
+    mailbox.put_ending("end")
+    assert [mailbox.take(0) for _ in range(3)] == [1, "end", None]
+    mailbox.put_ending("end")
+    mailbox.put(2)
+    assert (mailbox.take(0), mailbox.take(0), mailbox.dropped) == (2, None, 0)
+
+
+def test_points_and_mask_come_back_in_the_image_s_coordinates(command_rig):
+    live = command_rig()
     assert live.address.startswith("127.0.0.1:")
-    live.scanner.sendall(image(0, metadata={"ProbeToTrackerTransformStatus": "OK"}))
-    points, mask = live.result()
-    np.testing.assert_allclose(points.positions, expected(0)[::5], atol=0.02)
-    assert points.timestamp == 100
-    np.testing.assert_allclose(mask.ijk_to_world_matrix, POSES[0], atol=1e-3)
-    assert mask.image[0][tuple(np.round(ub.Segmenter()(FRAMES[0], 0.2).points).astype(int).T)].all()
-    assert "1 frames segmented, 0 dropped" in live.stop()
+    live.send(image(0, metadata={"ProbeToTrackerTransformStatus": "OK"}, name="Image_Reference"))
+    result, surface = live.result(), ub.Segmenter()(FRAMES[0], 0.2)
+    np.testing.assert_allclose(result.points, expected(0), atol=0.02)
+    np.testing.assert_allclose(result.markups, expected(0)[::5], atol=0.02)
+    np.testing.assert_allclose(result.confidence, surface.confidence, atol=1e-3)
+    assert [len(line) for line in result.lines] == [len(line) for line in surface.segments]
+    assert (result.stamp, result.space) == (100, "Reference")
+    np.testing.assert_allclose(result.mask.ijk_to_world_matrix, POSES[0], atol=1e-3)
+    assert result.mask.image[0][tuple(np.round(surface.points).astype(int).T)].all()
+    log = live.stop()
+    assert "1 frames segmented, 0 dropped" in log
+    assert "the coordinate frame Reference" in log
+    assert live.result().is_clear
+
+
+def test_doubtful_points_are_left_out_and_break_the_line(rig):
+    confidence = ub.Segmenter()(FRAMES[0], 0.2).confidence
+    least = float(np.sort(confidence)[len(confidence) // 2]) - 1e-7
+    live = rig(min_confidence=least)
+    live.send(image(0, np.diag([0.2, 0.2, 0.2, 1])))
+    result, kept = live.result(), np.flatnonzero(confidence >= least)
+    np.testing.assert_allclose(result.confidence, confidence[kept])
+    assert np.concatenate(result.lines).tolist() == list(range(len(kept)))
+    assert all((np.diff(kept[line]) == 1).all() for line in result.lines)
 
 
 def test_an_image_with_an_invalid_pose_gives_no_points(rig):
     live = rig()
-    live.scanner.sendall(image(0, metadata={"ProbeToTrackerTransformStatus": "MISSING"}))
-    assert len(live.points()) == 0
-    live.scanner.sendall(transform("ProbeToReference", PROBES[1], 101) + image(1))
-    assert len(live.points()) > 0
-    live.scanner.sendall(image(2))  # Its transform is withheld.
-    assert len(live.points()) == 0
-    assert "2 without a valid pose" in live.stop()
+    live.send(image(0, metadata={"ProbeToTrackerTransformStatus": "MISSING"}))
+    assert live.result().is_clear
+    live.send(transform("ProbeToReference", PROBES[1], 101) + image(1))
+    assert len(live.result().points) > 0
+    live.send(image(2))  # Its transform is withheld.
+    assert live.result().is_clear
+    assert live.server.counts.unposed == 2
 
 
-def test_an_uncalibrated_image_needs_a_scale_or_a_configuration(rig, tmp_path):
-    chain = transform("ProbeToTracker", PROBES[0], 100) + transform(
-        "ReferenceToTracker", REFERENCE, 100
-    )
-    live = rig("--config", write_config(tmp_path / "c.xml"))
-    live.scanner.sendall(chain + image(0, np.eye(4)))
-    np.testing.assert_allclose(live.points(), expected(0)[::5], atol=0.02)
-    live = rig()
-    live.scanner.sendall(image(0, np.eye(4)) + image(1))
-    assert live.result()[0].timestamp == 101
+def test_an_uncalibrated_image_needs_a_scale_or_a_configuration(command_rig, tmp_path):
+    links = {"ProbeToTracker": PROBES[0], "ReferenceToTracker": REFERENCE}
+    live = command_rig("--config", write_config(tmp_path / "c.xml"))
+    live.send(b"".join(transform(*link, 100) for link in links.items()) + image(0, np.eye(4)))
+    np.testing.assert_allclose(live.result().points, expected(0), atol=0.02)
+    live = command_rig()
+    live.send(image(0, np.eye(4)))
+    time.sleep(0.2)
+    live.send(image(1))
+    assert live.result().stamp == 101
     assert "carries no scale" in live.stop()
+
+
+def test_an_untracked_image_is_shown_in_its_plane_and_counted_as_unposed(rig):
+    live = rig(spacing=0.2)
+    live.send(image(0, np.eye(4)))
+    result = live.result()
+    np.testing.assert_allclose(result.points, expected(0, np.diag([0.2, 0.2, 1, 1])), atol=1e-4)
+    assert (result.space, live.server.counts.unposed) == ("Image", 1)
+
+
+@pytest.mark.parametrize("axes", ["ras", "lps"])
+def test_results_keep_the_sender_s_flag_and_numbers(rig, axes):
+    live = rig()
+    live.send(image(0, axes=axes))
+    result = live.result()
+    assert result.mask.world_coordinate_system == axes
+    np.testing.assert_allclose(result.points, expected(0), atol=0.02)
+
+
+def no_bone(live):
+    live.send(image(1, pixels=np.zeros_like(FRAMES[0])))
+
+
+def refused_scale(live):
+    live.send(image(1, POSES[1] @ np.diag([50, 50, 1, 1])))
+
+
+def volume_for_a_frame(live):
+    live.send(pyigtl.ImageMessage(FRAMES, POSES[1], timestamp=101, device_name="Image").pack())
+
+
+def lost_source(live):
+    live.scanner.close()
+
+
+def no_more_images(live):
+    pass
+
+
+@pytest.mark.parametrize(
+    "event", [no_bone, refused_scale, volume_for_a_frame, lost_source, no_more_images]
+)
+def test_stale_points_are_cleared(rig, monkeypatch, event):
+    stale_seconds = 0.1 if event is no_more_images else 1000
+    monkeypatch.setattr("usbone_fast.live.display._STALE_SECONDS", stale_seconds)
+    live = rig()
+    live.send(image(0))
+    assert not live.result().is_clear
+    event(live)
+    assert live.result().is_clear
+
+
+def test_a_restarted_source_is_taken_as_new(rig):
+    live = rig()
+    live.send(transform("ProbeToReference", PROBES[0], 100) + image(0, name="Image_Reference"))
+    assert live.result().space == "Reference"
+    live.scanner.close()
+    assert live.result().is_clear
+    live.accept()
+    live.send(image(1, name="Image_Tracker", stamp=7))
+    result = live.result()
+    np.testing.assert_allclose(result.points, expected(1), atol=0.02)
+    assert result.space == "Tracker"
+
+
+def test_the_image_is_chosen_by_its_whole_name(rig):
+    name = "Image_ReferenceMarkerOnTheTibia"
+    live = rig(image=name)
+    live.send(image(0, name=name[:20] + "Femur") + image(1, name=name))
+    result = live.result()
+    assert (result.stamp, result.space) == (101, "ReferenceMarkerOnTheTibia")
+
+
+def test_a_client_may_send_anything_or_read_nothing(rig):
+    live = rig()
+    live.connect()  # It never reads.
+    live.viewer.sendall(image(0, pixels=np.zeros((400, 400), np.uint8)) + b"not a message" * 99)
+    for index in range(3):
+        live.send(image(index))
+        np.testing.assert_allclose(live.result().points, expected(index), atol=0.02)
 
 
 def test_split_damaged_and_oversized_messages_and_a_dropped_connection(rig):
     live, whole = rig(), image(0)
     for piece in (whole[:20], whole[20:70], whole[70:]):
-        live.scanner.sendall(piece)
+        live.send(piece)
         time.sleep(0.05)
-    assert live.result()[0].timestamp == 100
-    live.scanner.sendall(
-        whole[:-1] + bytes([whole[-1] ^ 1]) + pyigtl.StringMessage("hello").pack() + image(1)
-    )
-    assert live.result()[0].timestamp == 101
-    live.scanner.sendall(whole[:42] + struct.pack(">QQ", 2**60, 0))
+    assert live.result().stamp == 100
+    live.send(whole[:-1] + bytes([whole[-1] ^ 1]) + pyigtl.StringMessage("hello").pack() + image(1))
+    assert live.result().stamp == 101
+    live.send(whole[:42] + struct.pack(">QQ", 2**60, 0))
+    assert live.result().is_clear
     live.accept()
-    live.scanner.sendall(whole[:999])
+    live.send(whole[:999])
     live.scanner.close()
     live.accept()
-    live.scanner.sendall(image(2))
-    np.testing.assert_allclose(live.points(), expected(2)[::5], atol=0.02)
-    log = live.stop()
+    live.send(image(2))
+    np.testing.assert_allclose(live.result().points, expected(2), atol=0.02)
+    log = " ".join(live.log)
     assert all(cause in log for cause in ("fails its CRC", "the limit is 256 MB", "trying again"))
 
 
 def test_a_burst_ends_with_the_newest_frame(rig):
     live = rig()
-    live.scanner.sendall(b"".join(image(i % 3, stamp=1000 + i) for i in range(200)))
-    while live.result()[0].timestamp != 1199:
+    live.send(b"".join(image(i % 3, stamp=1000 + i) for i in range(200)))
+    while live.result().stamp != 1199:
         pass
-    segmented, dropped = (
-        int(part.split()[0]) for part in live.stop().splitlines()[0].split(",")[:2]
-    )
-    assert segmented + dropped == 200
+    assert live.server.counts.segmented + live.server.counts.dropped == 200
 
 
-def test_replay(rig, tmp_path):
-    live = rig(
-        "--replay", write_plus(tmp_path / "a.mha"), "--config", write_config(tmp_path / "c.xml")
-    )
-    seen = {len(live.points()) for _ in range(8)}
-    assert seen == {len(expected(index)[::5]) for index in range(3)}
-    assert (
-        "carries no scale"
-        in usbone("serve", "--replay", tmp_path / "a.mha", "--port", 0, status=2).stderr
-    )
+def test_replay(command_rig, tmp_path):
+    recording, table = write_plus(tmp_path / "a.mha"), tmp_path / "poses.csv"
+    np.save(tmp_path / "a.npy", FRAMES)
+    header = " ".join(f"m{row}{column}" for row, column in np.ndindex(4, 4))
+    table.write_text("\n".join([header, *map(words, POSES)]).replace(" ", ","))
+    for options in (
+        (recording, "--config", write_config(tmp_path / "c.xml")),
+        (tmp_path / "a.npy", "--poses", table),
+    ):
+        live, seen = command_rig("--replay", *options), set()
+        while len(seen) < len(FRAMES):
+            points = live.result().points
+            (index,) = (i for i in range(3) if np.allclose(points[0], expected(i)[0], atol=0.02))
+            np.testing.assert_allclose(points, expected(index), atol=0.02)
+            seen.add(index)
+        live.stop()
+    refusal = usbone("serve", "--replay", recording, "--port", 0, status=2).stderr
+    assert "carries no scale" in refusal
 
 
 @pytest.mark.skipif(
@@ -209,4 +240,6 @@ def test_against_the_openigtlink_library(rig, tmp_path):
     )
     pose = np.array([[0, 0.2, 0, 5], [-0.2, 0, 0, 6], [0, 0, 0.2, 7], [0, 0, 0, 1]])
     pose[:3, 3] -= pose[:3, :2] @ (87.5, 95.5)
-    np.testing.assert_allclose(np.loadtxt(result.stdout.splitlines()), expected(0, pose), atol=0.02)
+    table = np.loadtxt(result.stdout.splitlines())
+    np.testing.assert_allclose(table[:, :3], expected(0, pose), atol=0.02)
+    np.testing.assert_allclose(table[:, 3], ub.Segmenter()(FRAMES[0], 0.2).confidence, atol=1e-3)

@@ -13,8 +13,11 @@ from .common import (
     parse_spacing,
     say,
     with_config,
+    with_depth,
     with_device,
+    with_min_confidence,
     with_model,
+    with_poses,
     with_reference,
     with_spacing,
 )
@@ -50,50 +53,61 @@ def _address(text: str) -> tuple[str, int]:
     help="The port to serve on; 0 for any free one.",
 )
 @with_spacing
+@with_depth
 @with_config
+@with_poses
 @with_reference
 @with_model
+@with_min_confidence
 @with_device
 @option("--threads", type=IntRange(1), default=1, help="Threads to use.")
 def serve(
+    *,
     source: str,
     replay: Path | None,
     image: str | None,
     listen: str,
     port: int,
     spacing: str | None,
+    depth: float | None,
     config: Path | None,
+    poses: Path | None,
     reference: str | None,
     model: str,
+    min_confidence: float,
     device: str,
     threads: int,
 ) -> None:
     """Segment a live OpenIGTLink stream, and serve the surface to 3D Slicer. Ctrl-C stops it."""
     from .. import io
-    from ..io.transforms import Config as PlusConfig
-    from ..live import feeds, server
+    from ..io.placement import Choices
+    from ..io.transforms import Config
     from ..live.clients import Clients
+    from ..live.feeds import LinkFeed, ReplayFeed
+    from ..live.server import Server, quietly
 
-    log, step = server.quietly(lambda message: complain(message, "note")), parse_spacing(spacing)
-    feed: feeds.LinkFeed | feeds.ReplayFeed
-    if replay is None:
-        plus = PlusConfig(config) if config else None
-        feed = feeds.LinkFeed(
-            *_address(source), image=image, spacing=step, config=plus, reference=reference, log=log
-        )
-    else:
-        recording = io.read(replay, config, step, reference=reference)
-        feed = feeds.ReplayFeed(recording)
+    log, pixel_mm = quietly(lambda message: complain(message, "note")), parse_spacing(spacing)
+    feed: LinkFeed | ReplayFeed
+    if replay is not None:
+        recording = io.read(replay, config, pixel_mm, reference=reference, poses=poses, depth=depth)
+        feed = ReplayFeed(recording)
         for note in recording.notes:
             log(note)
-    segmenter, stop, counts = Segmenter(model, threads, device), Event(), server.Counts()
+    elif poses is not None:
+        raise ValueError("--poses needs --replay; a live stream brings its own")
+    else:
+        plus = Config(config) if config else None
+        choices = Choices(spacing=pixel_mm, depth=depth, config=plus, reference=reference)
+        feed = LinkFeed(*_address(source), image=image, choices=choices, log=log)
+    segmenter, stop = Segmenter(model, threads, device), Event()
     clients = Clients(listen, port, stop)
+    server = Server(feed, segmenter, clients, log=log, min_confidence=min_confidence)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A service manager's Ctrl-C.
-    say(f"Serving BoneSurface, BonePoints and BoneMask on {listen}:{clients.port}.")
     try:
-        server.serve(feed, segmenter, clients, stop, log, counts)
+        say(f"Serving BoneSurface, BonePoints and BoneMask on {listen}:{clients.port}.")
+        server.run(stop)
     except KeyboardInterrupt:
         pass
     finally:
         stop.set()
-        say(f"{counts}.")
+        say(f"{server.counts}.")

@@ -1,18 +1,25 @@
 """The OpenIGTLink server that 3D Slicer connects to."""
 
 import socket
+from collections.abc import Callable
 from contextlib import suppress
-from threading import Event, Thread
+from threading import Condition, Event, Thread
 
-from .mailbox import Mailbox
+from . import igtl
 
 _MAX_CLIENTS = 16
+_MAX_COMMAND_BYTES = 2**16
 _POLL_SECONDS = 0.2
 _STALL_SECONDS = 30
+_FAREWELL_SECONDS = 0.5
 
 
 class Clients:
-    """Each client has a thread and gets the newest results, so a slow one holds up nobody."""
+    """Each client has its own threads and gets the newest of each topic, so none holds up another.
+
+    A client that connects late gets the newest too. `on_command` is called with the text of each
+    STRING message that a client sends.
+    """
 
     def __init__(self, host: str, port: int, stop: Event) -> None:
         try:
@@ -22,16 +29,30 @@ class Clients:
             raise OSError(f"cannot listen on {host}:{port}: {error.strerror}") from error
         self._listener.settimeout(_POLL_SECONDS)
         self.port: int = self._listener.getsockname()[1]
+        self.on_command: Callable[[str], None] = lambda text: None
         self._stop = stop
-        self._mailboxes: set[Mailbox[bytes]] = set()
+        self._changed = Condition()
+        self._newest: dict[str, bytes] = {}
+        self._unsent: dict[socket.socket, dict[str, bytes]] = {}
+        self._is_closing = False
         Thread(target=self._accept, daemon=True).start()
 
     def __len__(self) -> int:
-        return len(self._mailboxes)
+        return len(self._unsent)
 
-    def send(self, messages: bytes) -> None:
-        for mailbox in tuple(self._mailboxes):
-            mailbox.put(messages)
+    def send(self, topic: str, messages: bytes) -> None:
+        """Replace whatever of this topic a client has yet to get."""
+        with self._changed:
+            for topics in (self._newest, *self._unsent.values()):
+                topics[topic] = messages
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        """Give each client a moment to get what is left."""
+        with self._changed:
+            self._is_closing = True
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: not self._unsent, _FAREWELL_SECONDS)
 
     def _accept(self) -> None:
         with self._listener:
@@ -41,19 +62,40 @@ class Clients:
                     if len(self) >= _MAX_CLIENTS:
                         connection.close()
                         continue
-                    self._mailboxes.add(mailbox := Mailbox[bytes]())
-                    Thread(target=self._serve, args=(connection, mailbox), daemon=True).start()
-
-    def _serve(self, connection: socket.socket, mailbox: Mailbox[bytes]) -> None:
-        with connection, suppress(OSError):
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while not self._stop.is_set():
-                if messages := mailbox.take(_POLL_SECONDS):
                     connection.settimeout(_STALL_SECONDS)
-                    connection.sendall(messages)
-                # What a client sends is thrown away; nothing at all means that it has left.
-                connection.settimeout(0)
-                with suppress(BlockingIOError):
-                    if not connection.recv(2**16):
-                        break
-        self._mailboxes.discard(mailbox)
+                    with self._changed:
+                        self._unsent[connection] = dict(self._newest)
+                    for job in (self._send, self._receive):
+                        Thread(target=job, args=(connection,), daemon=True).start()
+
+    def _take(self, connection: socket.socket) -> bytes:
+        """Wait for a client's next messages. There are none once it has left, or we are leaving."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._is_closing or self._unsent.get(connection) != {})
+            topics = self._unsent.get(connection)
+            return topics.pop(next(iter(topics))) if topics else b""
+
+    def _drop(self, connection: socket.socket) -> None:
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)  # It wakes the client's other thread.
+        with self._changed:
+            self._unsent.pop(connection, None)
+            self._changed.notify_all()
+
+    def _send(self, connection: socket.socket) -> None:
+        with suppress(OSError):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while messages := self._take(connection):
+                connection.sendall(messages)
+        self._drop(connection)
+
+    def _receive(self, connection: socket.socket) -> None:
+        with connection:
+            with suppress(OSError):
+                while True:
+                    # A client may stay silent, and what it sends may mean nothing to us.
+                    with suppress(TimeoutError, ValueError, igtl.LostPlace):
+                        message = igtl.receive(connection, _MAX_COMMAND_BYTES)
+                        if message.kind == "STRING":
+                            self.on_command(igtl.read_string(message.content))
+            self._drop(connection)

@@ -1,11 +1,13 @@
 """OpenIGTLink messages. Header versions 1 and 2 are read, and version 1 is written.
 
-pyigtl loses its place when a header arrives in pieces, checks no CRC and writes POLYDATA vertices
-in the wrong byte order, so the few messages that are needed are coded here.
+pyigtl loses its place when a header arrives in pieces, checks no CRC and cannot write POLYDATA
+attributes, so the few messages that are needed are coded here.
 """
 
 import socket
 import struct
+import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +31,16 @@ _POINT = np.dtype(
         ("owner", "S20"),
     ]
 )
-_RAS = 1
-MAX_BODY_BYTES = 2**28
+_POLYDATA = struct.Struct(">10I")
+_ATTRIBUTE = struct.Struct(">BBI")
+_STRING = struct.Struct(">HH")
+_TRANSFORM = struct.Struct(">12f")
+# The protocol's codes.
+_UINT8, _LITTLE_ENDIAN, _POINT_SCALAR, _STATUS_OK, _UTF_8 = 3, 2, 0, 1, 106
+RAS, LPS = 1, 2
+_NAME_LENGTH = 20
+_MAX_BODY_BYTES = 2**28
+_POINT_COLOUR = (255, 140, 0)
 
 
 class Message(NamedTuple):
@@ -39,6 +49,12 @@ class Message(NamedTuple):
     stamp: int  #: Seconds since 1970, times 2^32.
     content: memoryview
     metadata: dict[str, str]
+
+
+class Image(NamedTuple):
+    pixels: Frame
+    matrix: NDArray[np.float64]  #: From (column, row, 0, 1) to the sender's coordinates.
+    axes: int  #: What the sender calls those: `RAS` or `LPS`.
 
 
 class LostPlace(ConnectionError):
@@ -72,15 +88,31 @@ def _split_metadata(body: memoryview) -> tuple[memoryview, dict[str, str]]:
     return body[start:end], metadata
 
 
-def receive(connection: socket.socket) -> Message:
-    """The next message. After a ValueError another can be read; after an OSError, none can."""
+def is_same_name(first: str, second: str) -> bool:
+    """Also if one is the other as a header cuts it, in a message that has no metadata."""
+    return first == second or first[:_NAME_LENGTH] == second or first == second[:_NAME_LENGTH]
+
+
+def stamp_now() -> int:
+    return int(time.time() * 2**32)
+
+
+def receive(connection: socket.socket, keep_bytes: int = _MAX_BODY_BYTES) -> Message:
+    """The next message, without its content if that is over `keep_bytes`.
+
+    After a ValueError another can be read; after an OSError, none can.
+    """
     version, kind, device, stamp, size, crc = _HEADER.unpack(
         _receive(connection, _HEADER.size).data
     )
     if not 1 <= version <= 3 or not _text(kind).isprintable():
         raise LostPlace("what arrives is not OpenIGTLink")
-    if size > MAX_BODY_BYTES:
-        raise LostPlace(f"a message claims {size} bytes; the limit is {MAX_BODY_BYTES >> 20} MB")
+    if size > _MAX_BODY_BYTES:
+        raise LostPlace(f"a message claims {size} bytes; the limit is {_MAX_BODY_BYTES >> 20} MB")
+    if size > keep_bytes:
+        for done in range(0, size, keep_bytes):
+            _receive(connection, min(keep_bytes, size - done))
+        return Message(_text(kind), _text(device), stamp, memoryview(b""), {})
     body = _receive(connection, size)
     if _core.crc64(body) != crc:
         raise ValueError(f"a message of type {_text(kind)} fails its CRC")
@@ -88,7 +120,8 @@ def receive(connection: socket.socket) -> Message:
         content, metadata = _split_metadata(body.data) if version > 1 and size else (body.data, {})
     except (struct.error, ValueError) as error:
         raise ValueError(f"a message of type {_text(kind)} has damaged metadata") from error
-    return Message(_text(kind), _text(device), stamp, content, metadata)
+    name = metadata.get("IGTL_DEVICE_NAME") or _text(device)  # The header cuts a long one.
+    return Message(_text(kind), name, stamp, content, metadata)
 
 
 def _matrix(columns: Any) -> NDArray[np.float64]:
@@ -96,28 +129,37 @@ def _matrix(columns: Any) -> NDArray[np.float64]:
 
 
 def read_transform(content: memoryview) -> NDArray[np.float64]:
-    if len(content) < 48:
+    if len(content) < _TRANSFORM.size:
         raise ValueError("a TRANSFORM is too short")
-    return _matrix(np.frombuffer(content, ">f4", 12))
+    return _matrix(_TRANSFORM.unpack_from(content))
 
 
-def read_image(content: memoryview) -> tuple[Frame, NDArray[np.float64]]:
-    """The frame, and the matrix that takes (column, row, 0, 1) to the sender's coordinates."""
+def read_string(content: memoryview) -> str:
+    return _text(content[_STRING.size :])
+
+
+def _to_centre(matrix: NDArray[np.float64], rows: int, columns: int) -> NDArray[np.float64]:
+    """From pixel zero to the centre, which is the position that an IMAGE gives."""
+    return matrix[:3, :2] @ ((columns - 1) / 2, (rows - 1) / 2)
+
+
+def read_image(content: memoryview) -> Image:
     if len(content) < _IMAGE.size:
         raise ValueError("an IMAGE is too short")
-    _, channels, code, order, _, *numbers = _IMAGE.unpack_from(content)
-    size, axes, part = numbers[:3], numbers[3:15], numbers[15:]
+    _, channels, code, order, axes, *numbers = _IMAGE.unpack_from(content)
+    size, vectors, subvolume = numbers[:3], numbers[3:15], numbers[15:]
     columns, rows, slices = size
-    if slices != 1 or part != [0, 0, 0, *size] or channels not in (1, 3, 4) or code not in _TYPES:
+    is_one_frame = slices == 1 and subvolume == [0, 0, 0, *size]
+    if not is_one_frame or channels not in (1, 3, 4) or code not in _TYPES:
         raise ValueError("an IMAGE is not one whole grey or colour frame")
     check_sides(rows, columns)
-    dtype = np.dtype(("<" if order == 2 else ">") + _TYPES[code])
+    dtype = np.dtype(("<" if order == _LITTLE_ENDIAN else ">") + _TYPES[code])
     if len(content) - _IMAGE.size < rows * columns * channels * dtype.itemsize:
         raise ValueError("an IMAGE has fewer pixels than it claims")
     pixels = np.frombuffer(content, dtype, rows * columns * channels, _IMAGE.size)
-    matrix = _matrix(axes)
-    matrix[:3, 3] -= matrix[:3, :2] @ ((columns - 1) / 2, (rows - 1) / 2)  # It gives the centre.
-    return pixels.reshape(rows, columns, channels), matrix
+    matrix = _matrix(vectors)
+    matrix[:3, 3] -= _to_centre(matrix, rows, columns)
+    return Image(pixels.reshape(rows, columns, channels), matrix, LPS if axes == LPS else RAS)
 
 
 def pack(kind: str, device: str, stamp: int, body: bytes, version: int = 1) -> bytes:
@@ -127,34 +169,73 @@ def pack(kind: str, device: str, stamp: int, body: bytes, version: int = 1) -> b
 
 def greeting() -> bytes:
     """A version 2 STATUS, after which PlusServer adds each transform's status to its messages."""
-    status = struct.pack(">HQ20s", 1, 0, b"OK") + b"\0"
-    return pack(
-        "STATUS", "usbone", 0, _EXTENDED.pack(_EXTENDED.size, 2, 0, 0) + status + b"\0\0", 2
-    )
+    status = struct.pack(">HQ20s", _STATUS_OK, 0, b"OK") + b"\0"
+    no_metadata = struct.pack(">H", 0)
+    extended = _EXTENDED.pack(_EXTENDED.size, len(no_metadata), 0, 0)
+    return pack("STATUS", "usbone", stamp=0, body=extended + status + no_metadata, version=2)
 
 
-def image_body(pixels: NDArray[np.uint8], matrix: NDArray[np.float64]) -> bytes:
+def image_body(pixels: NDArray[np.uint8], matrix: NDArray[np.float64], axes: int = RAS) -> bytes:
     rows, columns = pixels.shape
     placed = matrix[:3].copy()
-    placed[:, 3] += placed[:, :2] @ ((columns - 1) / 2, (rows - 1) / 2)
-    size = (columns, rows, 1)
-    head = _IMAGE.pack(1, 1, 3, 2, _RAS, *size, *placed.T.ravel(), 0, 0, 0, *size)
+    placed[:, 3] += _to_centre(matrix, rows, columns)
+    version, channels, size, start = 1, 1, (columns, rows, 1), (0, 0, 0)
+    head = _IMAGE.pack(
+        version, channels, _UINT8, _LITTLE_ENDIAN, axes, *size, *placed.T.ravel(), *start, *size
+    )
     return head + np.ascontiguousarray(pixels).data
 
 
-def polydata_body(points: NDArray[np.float64]) -> bytes:
-    """One vertex cell for each point."""
+def transform_body(matrix: NDArray[np.float64]) -> bytes:
+    return _TRANSFORM.pack(*matrix[:3].T.ravel())
+
+
+def string_body(text: str) -> bytes:
+    encoded = text.encode()[: 2**16 - 1]
+    return _STRING.pack(_UTF_8, len(encoded)) + encoded
+
+
+def polylines_body(points: NDArray[Any], lengths: Sequence[int], confidence: NDArray[Any]) -> bytes:
+    """POLYDATA of points that form polylines of these lengths in turn.
+
+    It has no vertex cells, on which Slicer's client library overruns its memory.
+    """
     count = len(points)
-    cells = np.column_stack([np.ones(count), np.arange(count)]).astype(">u4")
-    return (
-        struct.pack(">10I", count, count, cells.nbytes, *[0] * 7)
-        + points.astype(">f4").tobytes()
-        + cells.tobytes()
-    )
+    starts = np.cumsum([0, *lengths])[:-1]
+    cells = np.insert(np.arange(count, dtype=">u4"), starts, lengths).tobytes()
+    attributes = []
+    if count:
+        name = b"confidence\0\0"  # Ended, and padded to an even length.
+        head = _ATTRIBUTE.pack(_POINT_SCALAR, 1, count)
+        attributes.append(head + name + confidence.astype(">f4").tobytes())
+    return _polydata(points, lines=(len(lengths), cells), attributes=attributes)
+
+
+def mesh_body(vertices: NDArray[Any], triangles: NDArray[Any]) -> bytes:
+    """POLYDATA of a triangle mesh."""
+    cells = np.insert(triangles, 0, 3, axis=1).astype(">u4").tobytes()
+    return _polydata(vertices, polygons=(len(triangles), cells))
+
+
+def _polydata(
+    points: NDArray[Any],
+    *,
+    lines: tuple[int, bytes] = (0, b""),
+    polygons: tuple[int, bytes] = (0, b""),
+    attributes: Sequence[bytes] = (),
+) -> bytes:
+    """Each kind of cell is a count, and for each cell its size and its points' indices."""
+    vertices = strips = (0, b"")
+    kinds = vertices, lines, polygons, strips
+    sizes = [size for count, cells in kinds for size in (count, len(cells))]
+    head = _POLYDATA.pack(len(points), *sizes, len(attributes))
+    return b"".join([head, points.astype(">f4").tobytes(), lines[1], polygons[1], *attributes])
 
 
 def point_body(points: NDArray[np.float64]) -> bytes:
-    records = np.zeros(len(points), _POINT)
-    records["group"], records["rgba"], records["diameter"] = b"Bone", (255, 140, 0, 255), 1
-    records["position"] = points
+    """Slicer ignores an empty message and keeps its points, so one hidden point stands for none."""
+    records = np.zeros(max(len(points), 1), _POINT)
+    records["group"], records["diameter"] = b"Bone", 1
+    records["rgba"] = (*_POINT_COLOUR, 255 if len(points) else 0)
+    records["position"][: len(points)] = points
     return records.tobytes()

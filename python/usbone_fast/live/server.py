@@ -1,23 +1,19 @@
 """The loop of `usbone serve`: newest frame in, surface out."""
 
+import math
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Event, Thread
 
-import numpy as np
-
-from .. import _core, drawing
-from .._arguments import as_frame
 from ..segmenter import Segmenter
-from ..surface import Surface
-from . import igtl
 from .clients import Clients
-from .feeds import LinkFeed, LiveFrame, Log, ReplayFeed
+from .display import Display
+from .feeds import Frames, LinkFeed, LiveFrame, Log, ReplayFeed
 from .mailbox import Mailbox
 
 _STATUS_SECONDS = 10
-_MARKUP_STEP = 5  # Slicer redraws each point of a POINT message by itself, so they are thinned.
+_POLL_SECONDS = 0.1
+_MAX_REMEMBERED = 100  # Messages, by `quietly`.
 
 
 @dataclass
@@ -38,8 +34,8 @@ def quietly(log: Log) -> Log:
     told: dict[str, float] = {}
 
     def tell(message: str) -> None:
-        if time.monotonic() - told.get(message, -np.inf) > _STATUS_SECONDS:
-            if len(told) > 100:
+        if time.monotonic() - told.get(message, -math.inf) > _STATUS_SECONDS:
+            if len(told) > _MAX_REMEMBERED:
                 told.clear()
             told[message] = time.monotonic()
             log(message)
@@ -47,63 +43,73 @@ def quietly(log: Log) -> Log:
     return tell
 
 
-def _messages(frame: LiveFrame, surface: Surface, pose: np.ndarray, with_image: bool) -> bytes:
-    """Without a pose the surface is sent empty, so that the last one does not linger in place."""
-    placed = not np.isnan(pose[0, 0])
-    points = surface.to_world(pose) if placed else np.empty((0, 3))
-    bodies = [
-        ("POLYDATA", "BoneSurface", igtl.polydata_body(points)),
-        ("POINT", "BonePoints", igtl.point_body(points[::_MARKUP_STEP])),
-    ]
-    mask = drawing.mask(surface) if placed else np.zeros((1, 1), np.uint8)
-    bodies.append(("IMAGE", "BoneMask", igtl.image_body(mask, pose if placed else np.eye(4))))
-    if with_image and placed:
-        pixels = _core.to_grey(as_frame(frame.pixels), frame.value_range)
-        bodies.append(("IMAGE", "Image", igtl.image_body(pixels, pose)))
-    return b"".join(igtl.pack(kind, device, frame.stamp, body) for kind, device, body in bodies)
+class Server:
+    def __init__(
+        self,
+        feed: LinkFeed | ReplayFeed,
+        segmenter: Segmenter,
+        clients: Clients,
+        *,
+        log: Log,
+        min_confidence: float = 0,
+    ) -> None:
+        self._feed, self._segmenter, self._clients, self._log = feed, segmenter, clients, log
+        self._min_confidence = min_confidence
+        self._display = Display(clients, with_image=isinstance(feed, ReplayFeed))
+        self._told_space: str | None = None
+        self.counts = Counts()
 
-
-def serve(
-    feed: LinkFeed | ReplayFeed,
-    segmenter: Segmenter,
-    clients: Clients,
-    stop: Event,
-    log: Callable[[str], None],
-    counts: Counts,
-) -> None:
-    """Run until `stop` is set. A fault in the feed, such as a damaged recording, is raised."""
-    frames: Mailbox[LiveFrame] = Mailbox()
-    faults: list[Exception] = []
-
-    def run_feed() -> None:
+    def _process(self, frame: LiveFrame) -> None:
+        place = frame.place()
         try:
-            feed.run(frames, stop)
-        except Exception as error:
-            faults.append(error)
-            stop.set()
+            if place.spacing is None:
+                raise ValueError(place.reason)
+            surface = self._segmenter(
+                frame.pixels, place.spacing, geometry=frame.geometry, value_range=frame.value_range
+            ).confident(self._min_confidence)
+        except ValueError as error:
+            self._display.clear(frame.stamp)
+            self._log(f"skipped a frame: {error}")
+            return
+        self.counts.segmented += 1
+        self.counts.unposed += not place.is_posed
+        self._display.show(frame, surface, place)
+        if place.reason:
+            self._log(f"a frame has no pose: {place.reason}")
+        elif place.space != self._told_space:
+            self._told_space = place.space
+            where = f"the coordinate frame {place.space}" if place.is_tracked else "their own plane"
+            self._log(f"the frames are placed in {where}, with the scale of {place.spacing_source}")
 
-    Thread(target=run_feed, daemon=True).start()
-    reported = time.monotonic()
-    while not stop.is_set():
-        if (frame := frames.take(0.1)) is not None:
+    def run(self, stop: Event) -> None:
+        """Until `stop` is set. A fault in the feed, such as a damaged recording, is raised."""
+        frames: Frames = Mailbox()
+        faults: list[Exception] = []
+
+        def run_feed() -> None:
             try:
-                surface = segmenter(
-                    frame.pixels,
-                    frame.spacing,
-                    geometry=frame.geometry,
-                    value_range=frame.value_range,
-                )
-            except ValueError as error:
-                log(f"skipped a frame: {error}")
-                continue
-            pose = frame.pose()
-            if len(clients):
-                clients.send(_messages(frame, surface, pose, isinstance(feed, ReplayFeed)))
-            counts.segmented += 1
-            counts.unposed += bool(np.isnan(pose[0, 0]))
-            counts.dropped = frames.dropped
-        if time.monotonic() - reported > _STATUS_SECONDS and counts.segmented:
-            log(f"{counts}; {len(clients)} clients")
-            reported = time.monotonic()
-    if faults:
-        raise faults[0]
+                self._feed.run(frames, stop)
+            except Exception as error:
+                faults.append(error)
+                stop.set()
+
+        Thread(target=run_feed, daemon=True).start()
+        reported = time.monotonic()
+        try:
+            while not stop.is_set():
+                item = frames.take(_POLL_SECONDS)
+                self.counts.dropped = frames.dropped
+                if isinstance(item, LiveFrame):
+                    self._process(item)
+                elif item is None:
+                    self._display.clear_if_stale()
+                else:
+                    self._display.clear()
+                if time.monotonic() - reported > _STATUS_SECONDS and self.counts.segmented:
+                    self._log(f"{self.counts}; {len(self._clients)} clients")
+                    reported = time.monotonic()
+        finally:
+            self._display.clear()
+            self._clients.close()
+        if faults:
+            raise faults[0]
