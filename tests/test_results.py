@@ -138,6 +138,18 @@ def test_depth_gives_the_scale():
     assert float(*column("row_mm", "out/frames.csv")) == pytest.approx(0.2, rel=0.03)
 
 
+def test_numbered_deep_images_share_one_white():
+    deep = [FRAMES[0] * np.uint16(gain) for gain in (3, 6, 3)]
+    for index, frame in enumerate(deep):
+        Image.fromarray(frame).save(f"in/{index}.png")
+    Image.fromarray(FRAMES[0]).save("in/3.png")
+    assert segment("in", "--spacing", 0.2, "--no-overlays").count("white is") == 1
+    surfaces = [ub.Segmenter()(frame, 0.2, value_range=(0, 2047)) for frame in deep]
+    surfaces.append(ub.Segmenter()(FRAMES[0], 0.2))
+    confidence = np.concatenate([surface.confidence for surface in surfaces])
+    np.testing.assert_allclose(np.float64(column("confidence")), confidence, atol=1e-4)
+
+
 def test_thinned_markups_are_told(monkeypatch):
     monkeypatch.setattr(clouds, "MAX_MARKUPS", 50)
     monkeypatch.setattr(clouds, "_PIECE_POINTS", 64)

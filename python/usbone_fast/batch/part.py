@@ -24,6 +24,7 @@ from .sources import Source
 from .totals import SOURCE
 
 UNFINISHED = ".partial"  #: The suffix of a part's folder while it is written or removed.
+_OTHER_DEPTH = 8  # An image whose white is this many times off its series' has another bit depth.
 
 
 class Options(NamedTuple):
@@ -52,6 +53,18 @@ def _segmenter(model: str, device: str, run: Path) -> Segmenter:
     return Segmenter(model, threads=1, device=device)
 
 
+def _share_white(recording: io.Recording, shared: Pair) -> None:
+    """Otherwise each image of a clip has its own, and the bone blinks."""
+    own, origin = recording.value_range, recording.value_range_source
+    is_deep_image = recording.frames.is_deep and len(recording.frames) == 1
+    if is_deep_image and own and origin and 1 / _OTHER_DEPTH < own[1] / shared[1] < _OTHER_DEPTH:
+        recording.value_range = shared
+        recording.notes = [note for note in recording.notes if origin not in note]
+        recording.notes.append(
+            f"Black is {shared[0]:g} and white is {shared[1]:g}, from the series' brightest pixels."
+        )
+
+
 def _open(source: Source, options: Options) -> io.Recording:
     recording = io.read(
         source.path,
@@ -63,6 +76,8 @@ def _open(source: Source, options: Options) -> io.Recording:
         poses=source.poses,
         value_range=options.value_range,
     )
+    if source.series_range and not options.value_range:
+        _share_white(recording, source.series_range)
     # An image that a table of poses leaves out has no scale either, and is only counted.
     is_left_out = recording.poses is not None and np.isnan(recording.poses).all()
     if recording.no_scale and not (is_left_out and source.poses is not None):

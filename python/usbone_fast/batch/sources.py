@@ -7,12 +7,16 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from .._arguments import Pair
 from .._output import results_in
+from ..io.images import IMAGE_SUFFIXES, open_folder
+from ..io.levels import usual_range
 from ..io.poses import GivenPoses, poses_for
 from ..io.reader import find_recordings, holds_only_poses
 
 _SINGLE_FRAMES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm"})
 _FILES_IN_A_PART = 16
+_FEWEST_IN_A_SERIES = 3
 _MAX_STEM = 60  # Characters. With an ending, it stays within a file name's 255 bytes.
 
 
@@ -21,6 +25,7 @@ class Source(NamedTuple):
     path: Path  #: Absolute, for workers that start elsewhere.
     picture: Path  #: Its pictures' name within their folders, without an ending.
     poses: GivenPoses | None = None
+    series_range: Pair | None = None  #: Black and white of the numbered images that it is one of.
 
 
 def _names_within(given: Path, written: Collection[Path]) -> dict[Path, Path]:
@@ -33,6 +38,21 @@ def _names_within(given: Path, written: Collection[Path]) -> dict[Path, Path]:
     if not names:
         raise ValueError(f"{given} holds no images or recordings")
     return names
+
+
+def _series_ranges(paths: Iterable[Path]) -> dict[Path, Pair]:
+    """A clip may be saved as numbered images. If they are deeper than 8 bits, they share a white."""
+    series: dict[Path, list[Path]] = {}
+    for path in paths:
+        if path.suffix.lower() in IMAGE_SUFFIXES:
+            series.setdefault(path.with_stem(re.sub(r"\d+", "0", path.stem)), []).append(path)
+    ranges = {}
+    for name, members in series.items():
+        if len(members) >= _FEWEST_IN_A_SERIES:
+            frames = open_folder(name.parent, members)
+            if frames.is_deep and (shared := usual_range(frames.samples())):
+                ranges.update(dict.fromkeys(members, shared))
+    return ranges
 
 
 def find_sources(inputs: Iterable[Path], output: Path, poses: Path | None) -> list[Source]:
@@ -55,11 +75,11 @@ def find_sources(inputs: Iterable[Path], output: Path, poses: Path | None) -> li
     sources = {
         path: each for path, each in sources.items() if not holds_only_poses(path)
     } or sources
-    if poses is None:
-        return list(sources.values())
-    tables = poses_for(poses, list(sources))
+    tables = [None] * len(sources) if poses is None else poses_for(poses, list(sources))
+    ranges = _series_ranges(sources)
     return [
-        source._replace(poses=table) for source, table in zip(sources.values(), tables, strict=True)
+        source._replace(poses=table, series_range=ranges.get(source.path))
+        for source, table in zip(sources.values(), tables, strict=True)
     ]
 
 
