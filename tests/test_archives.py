@@ -220,6 +220,25 @@ def test_a_cluster_that_loses_a_worker_gives_the_same(many):
     assert files(many / "out") == files(many / "whole")
 
 
+def test_a_lost_scheduler_is_named(tmp_path):
+    np.save(tmp_path / "a.npy", FRAMES)
+    with LocalCluster(
+        n_workers=0, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        command = "segment", "a.npy", "--spacing", "0.2", "-o", "out", "--scheduler"
+        process = subprocess.Popen(
+            [sys.executable, "-m", "usbone_fast", *command, cluster.scheduler_address],
+            cwd=tmp_path,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        while process.poll() is None and not cluster.scheduler.tasks:
+            time.sleep(0.01)
+    _, said = process.communicate(timeout=120)
+    assert (process.returncode, "Traceback" in said) == (2, False), said
+    assert "was lost. What was done is saved: repeat the command" in said
+
+
 def test_the_fibula_sweep_lies_on_its_ct_mesh(tmp_path):
     data = real_data("fibula")
     usbone(

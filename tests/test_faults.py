@@ -1,5 +1,6 @@
 """Signals, kills and full disks."""
 
+import shutil
 import signal
 import sys
 
@@ -107,6 +108,16 @@ def test_a_killed_run_leaves_only_whole_files_and_the_next_tidies_up(done):
     for state in states:
         assert state["points.csv"] == before["points.csv"] != after["points.csv"]
         assert all(state[name] in (before[name], after[name]) for name in state)
+
+
+def test_a_run_that_is_killed_as_its_results_move_is_finished_by_its_repeat(done):
+    output, command = done
+    command.remove("--force")
+    shutil.rmtree(output)
+    assert python("-c", KILLED, 7, *command).returncode == -signal.SIGKILL
+    assert (output / "points.csv").exists()
+    usbone(*command)
+    assert len(visible(output)) == len(files(output)) - 1 == 4
 
 
 @pytest.mark.parametrize("room", [0, 3000])
