@@ -226,7 +226,7 @@ def test_slicer_s_transforms_go_only_with_their_own_images(tmp_path):
     assert ub.io.read(other_day).poses is None
     assert posed_frames(ub.io.read(path), sweep)
     shutil.copy(path, path.with_name("Day1-Other.seq.nrrd"))
-    assert ub.io.read(path).poses is None
+    assert "give one with --poses" in ub.io.read(path).notes[0]
     Image.fromarray(FRAMES[0]).save(tmp_path / "a.png")
     with pytest.raises(ValueError, match="has the time of one of its frames"):
         ub.io.read(tmp_path / "a.png", poses=next(path.parent.glob("*.mha")))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from recordings import CALIBRATION, FRAMES, POSES, PROBES, REFERENCE, write_config
+from sweeps import random_sweep, write_transforms
 
 from usbone_fast.io.placement import Choices
 from usbone_fast.io.stream import StreamResolver
@@ -141,3 +142,31 @@ def test_names_that_the_header_cuts(config, is_in_metadata):
         name = f"{tool}ToOpticalTracker"
         stream.send(1, {"IGTL_DEVICE_NAME": name} if is_in_metadata else {}, **{name: matrix})
     assert_posed(stream.image(1), POSES[0])
+
+
+def test_a_streamed_sweep_gives_its_poses(tmp_path):
+    for seed in range(40):
+        sweep = random_sweep(seed)
+        config = Config(write_transforms(tmp_path / "c.xml", *sweep.fixed.items()))
+        stream = Stream(config=config, reference=sweep.space)
+        for index, pose in enumerate(sweep.poses):
+            seconds = (1 + index / 30) * (seed % 2)
+            valid = {
+                name: m[index] for name, m in sweep.tracked.items() if sweep.is_valid(name, index)
+            }
+            stream.send(seconds, **valid)
+            placement = stream.image(seconds)
+            assert placement.is_posed == (index not in sweep.lost), seed
+            if placement.is_posed:
+                np.testing.assert_allclose(placement.matrix, pose, atol=1e-6)
+                np.testing.assert_allclose(placement.spacing, sweep.spacings[index])
+
+
+def test_a_depth_gives_a_stream_its_scale_once_there_is_a_field():
+    resolver = StreamResolver(Choices(depth=38.4))
+    blank, scan = (
+        resolver.place(resolver.add_image("Image", frame, IDENTITY, 0, {}))
+        for frame in (FRAMES[0] * 0, FRAMES[0])
+    )
+    assert "no field" in blank.reason
+    assert (scan.spacing, scan.spacing_source) == (pytest.approx((0.2, 0.2)), "the given depth")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,17 +23,23 @@ from .transforms import (
 #: What PLUS's EditSequenceFile records when it crops. The stored pixels are in CroppedImage.
 CROP = ("Image", "CroppedImage")
 _ROUNDING = 0.005  # Of the scale of a rigid transform that was written with few digits.
+_DOUBT = 0.02  # Two calibrations whose scales differ by more give none.
 _SAME_PLACE_MM = 0.5
 _TEST_PIXELS = np.array([[0, 0, 0, 1], [500, 0, 0, 1], [0, 500, 0, 1]]).T
 
 
-def is_in_pixels(frame: str) -> bool:
+def _is_in_pixels(frame: str) -> bool:
     return re.search("Image|Pixel", frame) is not None
 
 
+@lru_cache(256)
 def is_on_probe(frame: str) -> bool:
     """Whether a coordinate frame moves with the probe, by the names that PLUS's devices use."""
     return re.search("Image|Pixel|Probe|Transd|Ultrasound$|^US$", frame) is not None
+
+
+def is_calibration(link: Link) -> bool:
+    return is_on_probe(link[0]) and is_on_probe(link[1])
 
 
 def is_unit(sizes: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -79,11 +86,11 @@ class Chain(NamedTuple):
 
 def _repeats_crop(uncrop: Matrices, step: Matrices, link: Link) -> bool:
     """Whether the next link allows for the same crop, as in Image to ImageFull to Probe."""
-    if step.ndim > 2 or not np.allclose(step[:3, :3], np.eye(3)):
+    if not np.allclose(step[..., :3, :3], np.eye(3)):
         return False
-    if not (np.abs(uncrop[..., :2, 3] - step[:2, 3]) > 0.5).any():
+    if not (np.abs(uncrop[..., :2, 3] - step[..., :2, 3]) > 0.5).any():
         return True
-    if all("Image" in frame for frame in link) and step[:2, 3].any():
+    if all("Image" in frame for frame in link) and step[..., :2, 3].any():
         raise ValueError(
             f"it records a crop, and {names([link])} in the configuration allows for another; "
             "give a calibration of the uncropped image"
@@ -107,20 +114,22 @@ def find_calibration(transforms: Transforms) -> Chain | None:
     found = {
         frame: calibration
         for frame, links in reached.items()
-        if not is_in_pixels(frame)
+        if not _is_in_pixels(frame)
         and (calibration := Chain.along(transforms, links).calibration).links
     }
     if "Probe" in found or not found:
         return found.get("Probe")
     nearest, *others = found.values()
     sizes = pixel_sizes(nearest.matrices)
-    doubt = any((np.abs(pixel_sizes(other.matrices) / sizes - 1) > 0.02).any() for other in others)
+    doubt = any(
+        (np.abs(pixel_sizes(other.matrices) / sizes - 1) > _DOUBT).any() for other in others
+    )
     return None if doubt else nearest
 
 
 def rival(transforms: Transforms, chain: Chain, space: str) -> tuple[Chain, float] | None:
     """A second chain to `space` that puts the pixels elsewhere, and by how many millimetres."""
-    for left_out in chain.links:
+    for left_out in chain.links if len(transforms) > len(chain.links) else ():
         rest = [link for link in transforms if link != left_out]
         if links := route(rest, pixel_frame(transforms), space):
             other = Chain.along(transforms, links)

@@ -1,21 +1,51 @@
 """A scale from the picture, for a user who knows the field's depth."""
 
+import math
 from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
 
 from .._arguments import Frame, Pair
 from ..geometry import FanField, Geometry
 from ..segmenter import Segmenter
 
+#: The field finder needs a spacing, but only for a pixel's shape and to refuse a tiny field.
+_TRIAL_SIDE_MM = 40
+_LIVE_INTERVAL = 30  # Frames between two measurements of a stream.
 
-def _depth_px(
-    segmenter: Segmenter, frame: Frame, spacing: Pair, search: Geometry | None, levels: Pair | None
+
+@lru_cache(1)
+def _segmenter() -> Segmenter:
+    return Segmenter(threads=1)
+
+
+def _depth_rows(
+    frame: Frame, aspect: float, search: Geometry | None = None, levels: Pair | None = None
 ) -> float:
-    """From the probe's face to the deepest echo, in rows; 0 if the frame is blank."""
-    field = segmenter(frame, spacing, geometry=search, value_range=levels).geometry
-    if isinstance(field, FanField):
-        inner_mm, outer_mm = field.radii_mm
-        return (outer_mm - inner_mm) / spacing[0]
-    return field.height if field else 0
+    """From the probe's face straight down to the end of the field; 0 if there is none."""
+    row_mm = float(np.clip(_TRIAL_SIDE_MM / len(frame), 0.02, 0.5))
+    surface = _segmenter()(frame, (row_mm, row_mm / aspect), geometry=search, value_range=levels)
+    field = surface.geometry
+    if field is None or not surface.grid_probability.size:
+        return 0
+    if not isinstance(field, FanField):
+        return field.height
+    inner, outer = (radius_mm / row_mm for radius_mm in field.radii_mm)
+    if box := field.region:  # Many screens cut a fan off at the depth that they state.
+        slant = math.cos(math.radians(np.clip(0, *field.angles_deg)))
+        top = box.top - 0.5 - field.apex[0]
+        inner, outer = max(inner, top / slant), min(outer, (top + box.height) / slant)
+    return outer - inner
+
+
+def _spacing(depths: list[float], depth_mm: float, aspect: float) -> Pair:
+    """A shadow can hide the end of the field, so the deepest counts, but for one stray frame."""
+    found = sorted(depth for depth in depths if depth > 0)
+    if not found:
+        raise ValueError("no field of echoes is found in it, so a depth gives no scale")
+    row_mm = depth_mm / found[-2 if len(found) > 3 else -1]
+    return row_mm, row_mm / aspect
 
 
 def spacing_from_depth(
@@ -29,13 +59,27 @@ def spacing_from_depth(
 
     `aspect` is a pixel's height over its width.
     """
-    segmenter, depths = Segmenter(threads=1), [0.0]
+    depths, shapes = [], set()
     for frame in frames:
-        trial_mm = depth_mm / len(frame)
-        depths.append(
-            _depth_px(segmenter, frame, (trial_mm, trial_mm / aspect), search, value_range)
-        )
-    if not max(depths):
-        raise ValueError("no field of echoes is found in it, so a depth gives no scale")
-    row_mm = depth_mm / max(depths)
-    return row_mm, row_mm / aspect
+        depths.append(_depth_rows(frame, aspect, search, value_range))
+        shapes.add(frame.shape[:2])
+    if len(shapes) > 1:
+        raise ValueError("its frames differ in size, so one depth gives no one scale")
+    return _spacing(depths, depth_mm, aspect)
+
+
+class DepthGauge:
+    """As `spacing_from_depth` for a stream, whose first frames may show the probe in the air."""
+
+    def __init__(self) -> None:
+        self._shape: tuple[int, ...] = ()
+        self._deepest: list[float] = []
+        self._count = 0
+
+    def __call__(self, frame: Frame, depth_mm: float, aspect: float) -> Pair:
+        if frame.shape != self._shape:
+            self._shape, self._deepest = frame.shape, []
+        if not any(self._deepest) or self._count % _LIVE_INTERVAL == 0:
+            self._deepest = sorted([*self._deepest, _depth_rows(frame, aspect)])[-4:]
+        self._count += 1
+        return _spacing(self._deepest, depth_mm, aspect)

@@ -39,6 +39,13 @@ class Track:
             return latest.stamp >= image.stamp
         return self._leads or latest.images_before > image.images_before
 
+    def comes_with_every_image(self, image: Moment) -> bool:
+        """A calibration may be sent with each image, or only when it changes."""
+        return (
+            len(self.samples) > 1
+            and self.samples[-2].moment.images_before >= image.images_before - 1
+        )
+
     def at(self, image: Moment, previous: Moment | None) -> Sample | None:
         """The sample of an image's moment, or None: PlusServer withholds an invalid one."""
         if _has_clock(image, previous) and self.samples[-1].moment.stamp:
@@ -53,6 +60,8 @@ class Track:
         return self.at(image, previous) or next(earlier, self.samples[0])
 
     def _by_stamp(self, image: Moment, previous: Moment | None) -> Sample | None:
+        if self.samples[-1].moment.stamp == image.stamp:
+            return self.samples[-1]
         nearest = min(reversed(self.samples), key=lambda s: abs(s.moment.stamp - image.stamp))
         stamp = nearest.moment.stamp
         gap = abs(stamp - image.stamp)

@@ -2,20 +2,20 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._arguments import Pair, SpacingLike, as_spacing
-from .transforms import INVALID, Matrices, Transforms
-
-if TYPE_CHECKING:
-    from .transforms import Config
+from .transforms import INVALID, Config, Matrices, Transforms
 
 #: The space of an untracked frame: millimetres in its own plane.
 IMAGE_PLANE = "Image"
+#: The space of poses whose source does not name it.
+UNNAMED_SPACE = "World"
+_DEPTHS_MM = (10, 500)
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Choices:
         *,
         spacing: SpacingLike | None = None,
         depth: float | None = None,
-        config: "Config | None" = None,
+        config: Config | None = None,
         reference: str | None = None,
     ) -> None:
         self.spacing = None if spacing is None else as_spacing(spacing)
@@ -52,8 +52,11 @@ class Choices:
             _core.check_spacing(self.spacing)
         #: One number leaves open which side of a pixel it is; two do not.
         self.is_one_number = spacing is not None and np.ndim(spacing) == 0
-        if depth is not None and not 0 < depth < math.inf:
-            raise ValueError(f"depth must be a positive number of millimetres, got {depth}")
+        if depth is not None and not _DEPTHS_MM[0] <= depth <= _DEPTHS_MM[1]:
+            raise ValueError(
+                f"depth must be {_DEPTHS_MM[0]} to {_DEPTHS_MM[1]} mm, got {depth}; "
+                "a screen usually states it in centimetres"
+            )
         if depth is not None and spacing is not None:
             raise ValueError("give either a spacing or a depth, and not both")
         self.depth, self.config, self.reference = depth, config, reference

@@ -183,13 +183,3 @@ def _by_name(path: Path, table: dict[_Name, GivenPoses], files: Sequence[Path]) 
             f"{'/'.join(next(iter(table)))}, which must be the end of a file's path"
         )
     return [table[name] if name else GivenPoses() for name in matched]
-
-
-class PoseTable:
-    def __init__(self, path: Path) -> None:
-        self.path, self._table = path, _read(path)
-        self.by_image = () not in self._table
-
-    def for_file(self, source: Path) -> dict[int, Matrices]:
-        name = _match(self.path, list(self._table), [source])[0] if self.by_image else ()
-        return {} if name is None else self._table[name].by_frame

@@ -9,6 +9,7 @@ import numpy as np
 from .._arguments import Frame, Pair, SpacingLike, as_value_range
 from ..model import PathLike
 from . import images, slicer
+from .depth import spacing_from_depth
 from .folders import find_files
 from .headers import open_sequence
 from .levels import usual_range
@@ -150,14 +151,16 @@ def _add_transforms(recording: Recording, stated: Stated, path: Path, given: Pat
             raise ValueError(f"no transform in {given} has the time of one of its frames")
         stated.tracked |= transforms
         stated.takes_config = True
+    if not stated.tracked and slicer.may_have_transforms(path):
+        recording.notes.append(
+            "It has no poses, as no .seq.mha beside it is certainly its own: give one with --poses."
+        )
 
 
 def _place(recording: Recording, stated: Stated, choices: Choices, poses: Matrices | None) -> None:
     """Give a recording its scale and poses."""
 
     def measure(depth_mm: float, aspect: float) -> Pair:
-        from .depth import spacing_from_depth
-
         frames = recording.frames.samples(_DEPTH_SAMPLES)
         return spacing_from_depth(
             frames, depth_mm, aspect, recording.geometry, recording.value_range

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -139,16 +139,6 @@ def check_sides(rows: int, columns: int) -> None:
         raise ValueError(
             f"it has {rows} x {columns} pixels; the limit is 1 to {_core.MAX_SIDE} a side"
         )
-
-
-def spacing_of(poses: NDArray[Any]) -> Pair | None:
-    """The pixel size that image-to-world matrices imply, if any of them is valid."""
-    valid = poses[np.isfinite(poses).all(axis=(1, 2))]
-    if not len(valid):
-        return None
-    sizes = np.sqrt((valid[:, :3, :2] ** 2).sum(axis=1))
-    column_mm, row_mm = np.sort(sizes, axis=0)[len(sizes) // 2]  # np.median is slow for live use.
-    return float(row_mm), float(column_mm)
 
 
 def scale_text(recording: Recording) -> str:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._arguments import Pair
 from .chains import CROP, Chain, default_space, find_calibration, is_unit, pixel_frame, rival
-from .placement import Choices, Stated, known_pair
+from .placement import UNNAMED_SPACE, Choices, Stated, known_pair
 from .transforms import Matrices, Transforms, names, pixel_sizes, route
 
 #: Gives the spacing of a field of this depth in millimetres, in pixels of this aspect.
@@ -44,7 +44,8 @@ class _Scale(NamedTuple):
     source: str
 
     def gaps(self, other: "_Scale") -> NDArray[np.float64]:
-        return np.asarray(np.nan_to_num(np.abs(self.sizes / other.sizes - 1)).max(axis=-1))
+        """For each frame, the share by which two scales differ; 0 where one is unknown."""
+        return np.asarray(np.fmax(np.abs(self.sizes / other.sizes - 1), 0).max(axis=-1))
 
     def text(self, frame: int) -> str:
         rows = self.sizes.reshape(-1, 2)
@@ -52,26 +53,34 @@ class _Scale(NamedTuple):
         return f"{row_mm:.4g} x {column_mm:.4g} mm per pixel, from {self.source}"
 
 
-def _scale_of(matrices: Matrices, source: str) -> _Scale | None:
-    sizes = pixel_sizes(matrices)
-    sizes = np.where(is_unit(sizes)[..., None], np.nan, sizes)
-    return None if np.isnan(sizes).all() else _Scale(sizes, source)
+class _Poses(NamedTuple):
+    matrices: Matrices
+    source: str
+    scale: _Scale | None  #: Also of frames whose pose is lost, if their calibration is not.
+
+
+def _scale(sizes: NDArray[np.float64], source: str) -> _Scale | None:
+    """Without the sizes that are placeholders."""
+    is_known = (np.isfinite(sizes) & (sizes > 0)).all(axis=-1) & ~is_unit(sizes)
+    if is_known.all():
+        return _Scale(sizes, source)
+    return _Scale(np.where(is_known[..., None], sizes, np.nan), source) if is_known.any() else None
+
+
+def _chain_scale(calibration: Chain) -> _Scale | None:
+    return _scale(pixel_sizes(calibration.matrices), calibration.text)
 
 
 def _header_scale(stated: Stated) -> _Scale | None:
     if stated.spacing is None:
         return None
-    sizes = np.asarray(stated.spacing, float)
-    is_known = (np.isfinite(sizes) & (sizes > 0)).all(axis=-1) & ~is_unit(sizes)
-    sizes = np.where(is_known[..., None], sizes, np.nan)
-    return _Scale(sizes, stated.spacing_source or "its header") if is_known.any() else None
+    return _scale(np.asarray(stated.spacing, float), stated.spacing_source or "its header")
 
 
 def _own_scale(stated: Stated, transforms: Transforms) -> _Scale | None:
     """What the source gives without a pose."""
-    if calibration := find_calibration(transforms):
-        return _scale_of(calibration.matrices, calibration.text)
-    return _header_scale(stated)
+    calibration = find_calibration(transforms)
+    return (_chain_scale(calibration) if calibration else None) or _header_scale(stated)
 
 
 def _given_scale(stated: Stated, choices: Choices, measure: Measure) -> _Scale | None:
@@ -148,61 +157,68 @@ def _no_scale(stated: Stated, choices: Choices, uncalibrated: str | None) -> str
 
 def _set_scale(resolved: Resolved, scale: _Scale, count: int) -> None:
     sizes = scale.sizes.reshape(-1, 2)
-    known = np.sort(sizes[~np.isnan(sizes[:, 0])], axis=0)
-    resolved.spacing_source = scale.source
-    if (known[-1] / known[0] - 1).max() <= _SAME:
-        sizes = known[len(known) // 2]
-        resolved.spacing = known_pair(sizes)
+    if len(sizes) > 1:
+        known = np.sort(sizes[~np.isnan(sizes[:, 0])], axis=0)
+        if (known[-1] / known[0] - 1).max() <= _SAME:
+            sizes = known[None, len(known) // 2]
+    if len(sizes) == 1:
+        resolved.spacing = known_pair(sizes[0])
     else:
         resolved.notes.append("Its scale varies from frame to frame, and each is given its own.")
-    resolved.spacings = np.broadcast_to(sizes, (count, 2))
+    resolved.spacings = sizes if len(sizes) == count else sizes.repeat(count, axis=0)
+    resolved.spacing_source = scale.source
+
+
+def _poses_of(chain: Chain, stated: Stated) -> _Poses:
+    """If the chain holds no scale but the header does, the chain starts from millimetres."""
+    matrices, scale = chain.matrices, _chain_scale(chain.calibration)
+    header = _header_scale(stated)
+    if stated.pixel_to_image is not None and not (scale and header):
+        matrices, scale = matrices @ stated.pixel_to_image, scale or header
+    return _Poses(matrices, chain.text, scale)
 
 
 def resolve(
-    stated: Stated, choices: Choices, measure: Measure, poses: Matrices | None = None
+    stated: Stated, choices: Choices, measure: Measure, table: Matrices | None = None
 ) -> Resolved:
-    """Each frame's spacing and pose. `poses`, from the user, replace the source's.
+    """Each frame's spacing and pose. Poses from the user's `table` replace the source's.
 
     Raises ValueError if the source and the choices contradict each other.
     """
-    resolved = Resolved()
+    resolved, poses, uncalibrated = Resolved(), None, None
     fixed = choices.config.transforms if choices.config and stated.takes_config else {}
     transforms = fixed | stated.tracked
     given = _given_scale(stated, choices, measure)
-    is_given = poses is not None
-    own = posed = uncalibrated = None
-
-    if poses is not None:
-        space, source = choices.reference or "World", "the poses"
-        own, posed = _own_scale(stated, transforms), _scale_of(poses, source)
+    if table is not None:
+        space = choices.reference or UNNAMED_SPACE
+        poses = _Poses(table, "the poses", _scale(pixel_sizes(table), "the poses"))
     else:
         space = choices.reference or stated.space or default_space(transforms, stated.tracked)
         if chain := _find_chain(transforms, stated, choices, space, resolved.notes):
-            poses, source, calibration = chain.matrices, chain.text, chain.calibration
-            own, posed = _header_scale(stated), _scale_of(calibration.matrices, calibration.text)
-            if stated.pixel_to_image is not None and not (own and posed):
-                poses, posed = poses @ stated.pixel_to_image, posed or own
+            poses = _poses_of(chain, stated)
+    own = _header_scale(stated) if poses and table is None else _own_scale(stated, transforms)
+
+    if poses and (is_rigid := is_unit(pixel_sizes(poses.matrices))).any():
+        if poses.scale:  # Among calibrated poses, the identity stands for a lost one.
+            poses = poses._replace(
+                matrices=np.where(is_rigid[:, None, None], np.nan, poses.matrices)
+            )
+        elif (given and is_unit(given.sizes)) or (table is not None and (given or own)):
+            poses = poses._replace(scale=_Scale(np.ones(2), poses.source))  # Compared below.
         else:
-            own = _own_scale(stated, transforms)
+            resolved.notes.append(f"It has no poses: the scale of {poses.source} is 1.")
+            uncalibrated = poses.source
+            poses = None
+    if poses:
+        resolved.poses, resolved.space, resolved.pose_source = poses.matrices, space, poses.source
 
-    if poses is not None:
-        unscaled = is_unit(pixel_sizes(poses))
-        if posed is None and unscaled.any():
-            if (given or own) and (is_given or (given and is_unit(given.sizes))):
-                posed = _Scale(np.ones(2), source)  # It stands only if the other scale is 1 too.
-            else:
-                poses, uncalibrated = None, source
-                resolved.notes.append(f"It has no poses: the scale of {source} is 1.")
-        elif unscaled.any():  # The identity stands for a lost pose.
-            poses = np.where(unscaled[:, None, None], np.nan, poses)
-    if poses is not None:
-        resolved.poses, resolved.space, resolved.pose_source = poses, space, source
-
-    if posed:
-        _compare(posed, given or own, resolved.notes, is_pose=True)
+    scale = given or own
+    if poses and poses.scale:
+        _compare(poses.scale, scale, resolved.notes, is_pose=True)
+        scale = poses.scale
     elif given:
         _compare(given, own, resolved.notes, is_pose=False)
-    if scale := posed or given or own:
+    if scale:
         _set_scale(resolved, scale, stated.count)
     else:
         resolved.no_scale = _no_scale(stated, choices, uncalibrated)

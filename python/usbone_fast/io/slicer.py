@@ -97,9 +97,13 @@ def _fit(transforms: str, images: str) -> int:
     return len("".join(parts)) if fits else -1
 
 
+def may_have_transforms(path: Path) -> bool:
+    return path.name.endswith(_IMAGES) and any(path.parent.glob(f"*{_TRANSFORMS}"))
+
+
 def transforms_beside(path: Path) -> list[Path]:
     """The files of transforms that, by their names, belong to this image sequence and no other."""
-    if not path.name.endswith(_IMAGES):
+    if not may_have_transforms(path):
         return []
     names = sorted(other.name for other in path.parent.glob("*.seq.*"))
     files = [name for name in names if name.endswith(_TRANSFORMS)]

@@ -1,6 +1,5 @@
 """Scale and pose for a live stream, which states them one message at a time."""
 
-import re
 from collections import deque
 from collections.abc import Mapping
 from copy import copy
@@ -11,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arguments import Frame, Pair
-from .chains import CROP, is_on_probe, is_unit, pixel_frame
-from .depth import spacing_from_depth
+from .chains import is_calibration, is_unit
+from .depth import DepthGauge
 from .pairing import Moment, Sample, Track
 from .placement import IMAGE_PLANE, Choices, Placement, Stated, known_pair
 from .resolver import resolve
-from .transforms import INVALID, Link, Matrices, names, pixel_sizes, route, split_name, usable
+from .stream_chain import NAME_LENGTH, Names, StreamChain, find_chain
+from .transforms import INVALID, Link, Matrices, Transforms, names, pixel_sizes, split_name, usable
 
-_NAME_LENGTH = 20  # An OpenIGTLink header cuts longer ones.
 _MAX_LINKS = 64
+_KEPT_IMAGES = 64
 _WAIT_SECONDS = 0.01  # For the transforms that follow an image.
-_UNNAMED_SPACE = "World"
-_HAND_TOOLS = re.compile("Stylus|Needle|Pointer|Cautery|Drill|Tool")
+_IDENTITY = np.eye(4)
 
 
 class StreamImage(NamedTuple):
@@ -47,30 +46,41 @@ def _whole_name(device: str, metadata: Mapping[str, str]) -> str:
 
 def _lies_flat(matrix: Matrices) -> bool:
     """Whether a matrix holds a spacing and a margin, but nothing that a tracker would give."""
-    return not matrix[[0, 1, 2, 2, 2], [1, 0, 0, 1, 3]].any()
+    return not (matrix[0, 1] or matrix[1, 0] or matrix[2, 0] or matrix[2, 1] or matrix[2, 3])
+
+
+def _current(image: StreamImage, link: Link, track: Track) -> Matrices:
+    if is_calibration(link):
+        return track.latest(image.moment, image.previous).matrix
+    sample = track.at(image.moment, image.previous)
+    if sample is None:
+        return INVALID
+    # Told to send invalid transforms, PlusServer sends the identity.
+    is_vouched = sample.is_vouched or image.statuses.get(link)
+    return sample.matrix if is_vouched or (sample.matrix != _IDENTITY).any() else INVALID
 
 
 class StreamResolver:
     """Places the images of one connection. Make a new one for the next.
 
-    One thread adds the messages as they arrive, and another may call `place`.
+    One thread adds the messages as they arrive, and one other may call `place`.
     """
 
     def __init__(self, choices: Choices) -> None:
         self._choices = choices
         self._fixed = choices.config.transforms if choices.config else {}
+        # The chain is chosen here, and one that is not whole yet is no error.
+        self._scale_choices = copy(choices)
+        self._scale_choices.config = self._scale_choices.reference = None
+        self._gauge = DepthGauge()
         self._arrived = Condition()
-        self._images: deque[Moment] = deque(maxlen=_MAX_LINKS)
-        self._image_count = 0
+        self._images: deque[Moment] = deque(maxlen=_KEPT_IMAGES)
         self._tracks: dict[Link, Track] = {}
-        self._whole_frames = {"Reference", "Tracker", "Probe", choices.reference or "Reference"}
-        self._whole_frames.update(*self._fixed)
-        self._cut_frames: set[str] = set()
-        self._space: str | None = choices.reference
-        self._named_space: str | None = None  # What the image's name ends with.
-        self._own_space: str | None = None  # Where its matrix leads, once that has been seen.
+        self._cut: frozenset[Link] = frozenset()
+        self._has_scale = self._has_pose = False
+        self._found: tuple[Names, StreamChain] | None = None
+        self._space = choices.reference  # Once an image is posed in it, it never changes.
         self._last_spacing: Pair | None = None
-        self._measured: dict[tuple[int, ...], Pair] = {}
 
     def add_transform(
         self, device: str, matrix: Matrices, stamp: int, metadata: Mapping[str, str]
@@ -82,14 +92,14 @@ class StreamResolver:
             return
         keys = "TransformStatus", "Status", f"{name}TransformStatus"
         statuses = [_is_ok(metadata[key]) for key in keys if key in metadata]
+        is_valid = all(statuses) and np.isfinite(matrix).all()
         with self._arrived:
-            sample = Sample(self._now(stamp), matrix if all(statuses) else INVALID, any(statuses))
+            sample = Sample(self._now(stamp), matrix if is_valid else INVALID, any(statuses))
             if link in self._tracks:
                 self._tracks[link].samples.append(sample)
             else:
                 self._tracks[link] = Track(sample, self._images)
-                self._whole_frames.add(link[0])
-                (self._cut_frames if len(name) == _NAME_LENGTH else self._whole_frames).add(link[1])
+                self._cut |= {link} if len(name) == NAME_LENGTH else set()
             self._arrived.notify_all()
 
     def add_image(
@@ -102,187 +112,96 @@ class StreamResolver:
             if key.endswith("TransformStatus")
             and (link := split_name(key.removesuffix("TransformStatus")))
         }
-        is_ok = all(
-            _is_ok(metadata.get(key, "OK")) for key in ("Status", "ImageStatus", "TransformStatus")
-        )
-        name = _whole_name(device, metadata)
+        keys = "Status", "ImageStatus", "TransformStatus"
+        is_ok = all(_is_ok(metadata.get(key, "OK")) for key in keys)
         with self._arrived:
             moment, previous = self._now(stamp), self._images[-1] if self._images else None
             self._images.append(moment)
-            self._image_count += 1
+        name = _whole_name(device, metadata)
         return StreamImage(pixels, name, matrix, statuses, is_ok, moment, previous)
 
     def place(self, image: StreamImage) -> Placement:
         """Where an image is. It waits a moment for transforms that follow the image."""
-        matrix = usable(image.matrix)
-        spacing = None if is_unit(sizes := pixel_sizes(matrix)) else known_pair(sizes)
+        sizes = pixel_sizes(image.matrix)
+        spacing = None if is_unit(sizes) or not 0 < sizes.prod() < np.inf else known_pair(sizes)
+        self._has_scale |= spacing is not None
+        self._has_pose |= spacing is not None and not _lies_flat(image.matrix)
         with self._arrived:
-            self._arrived.wait_for(lambda: self._is_complete(image, spacing), _WAIT_SECONDS)
-            stated, lost = self._statement(image, matrix, spacing)
-        return self._resolve(image, stated, lost)
+            self._arrived.wait_for(lambda: self._is_complete(image), _WAIT_SECONDS)
+            chain = self._chain(image)
+            current = {
+                link: _current(image, link, track) for link, track in self._needed(image, chain)
+            }
+        if chain.own:
+            current[chain.own] = image.matrix if spacing else INVALID
+        placement = self._resolve(image, spacing, chain, current)
+        if placement.is_posed:
+            self._space = placement.space
+        self._last_spacing = placement.spacing
+        return placement
 
     def _now(self, stamp: int) -> Moment:
-        return Moment(stamp, monotonic(), self._image_count)
+        count = self._images[-1].images_before + 1 if self._images else 0
+        return Moment(stamp, monotonic(), images_before=count)
 
-    def _completed(self, frame: str, image: StreamImage) -> str:
-        """The whole name of a frame that a header may have cut, if only one fits."""
-        whole = self._whole_frames.union(*image.statuses)
-        if frame in whole:
-            return frame
-        fitting = [name for name in whole | self._cut_frames if name.startswith(frame)]
-        longest = max(fitting, key=len, default=frame)
-        return longest if all(map(longest.startswith, fitting)) else frame
+    def _chain(self, image: StreamImage) -> StreamChain:
+        seen = Names(
+            image=image.name,
+            sent=tuple(self._tracks),
+            cut=self._cut,
+            listed=tuple(image.statuses),
+            has_scale=self._has_scale,
+            has_pose=self._has_pose,
+        )
+        if self._found is None or self._found[0] != seen:
+            self._found = seen, find_chain(seen, self._choices, self._space)
+        return self._found[1]
 
-    def _named_tracks(self, image: StreamImage) -> dict[Link, Track]:
-        """PlusServer sends whole names once it is greeted, so the later of two namesakes holds."""
-        return {
-            (start, self._completed(end, image) if end in self._cut_frames else end): track
-            for (start, end), track in self._tracks.items()
-        }
+    def _needed(self, image: StreamImage, chain: StreamChain) -> list[tuple[Link, Track]]:
+        """A witness whose status the image itself states need not arrive."""
+        links = {*chain.links, *chain.witnesses.difference(image.statuses)} - {chain.own}
+        return [(link, self._tracks[sent]) for link, sent in chain.sent_as.items() if link in links]
 
-    def _own_link(self, image: StreamImage, spacing: Pair | None) -> Link | None:
-        """The transform that an image's matrix is: ImageToReference, for `Image_Reference`."""
-        _, _, frame = image.name.partition("_")
-        if len(image.name) == _NAME_LENGTH and frame:
-            frame = self._completed(frame, image)
-        known = self._whole_frames.union(self._cut_frames, *image.statuses)
-        if frame in known or (image.name.startswith("Image_") and frame[:1].isupper()):
-            self._named_space = None if frame == IMAGE_PLANE else frame
-            self._own_space = self._own_space or (self._named_space if spacing else None)
-        elif spacing and not _lies_flat(image.matrix):
-            self._own_space = _UNNAMED_SPACE
-        return None if self._own_space is None else ("Image", self._own_space)
-
-    def _choose_space(self, image: StreamImage, sent: list[Link]) -> str | None:
-        """None for a stream that is not tracked. A reference marker may be out of view at first,
-        so the tracker's space is taken only where the list of tools has none."""
-        if self._space:
-            return self._space
-        embedded = self._own_space or self._named_space
-        if embedded and not is_on_probe(embedded):
-            return embedded
-        config, links = self._choices.config, [*sent, *image.statuses]
-        is_calibrated = self._own_space or any("Image" in link for link in sent)
-        if not config and (not is_calibrated or all(map(_is_calibration, links))):
-            return None
-        tools = {start for start, _ in image.statuses} | (config.tools if config else set())
-        if tools and "Reference" not in tools.union(*links):
-            trackers = {end for start, end in links if start in tools and not is_on_probe(end)}
-            if len(trackers) == 1:
-                self._space = trackers.pop()
-        return self._space or "Reference"
-
-    def _links(self, image: StreamImage, spacing: Pair | None) -> tuple[str | None, list[Link]]:
-        """The space, and the chain to it, or else the links that may hold a calibration."""
-        own = self._own_link(image, spacing)
-        sent = [*self._named_tracks(image), *self._fixed]
-        space = self._choose_space(image, sent)
-        links = route([own, *sent] if own else sent, pixel_frame(sent), space) if space else None
-        if links is None:
-            links = [link for link in [own, *sent] if link and all(map(is_on_probe, link))]
-            links += [link for link in sent if link[0] == "Image" and link not in links]
-        return space, links
-
-    def _witnesses(self, image: StreamImage, own: Link) -> set[Link]:
-        """The links behind an image's matrix, which is sent even if one of them is lost."""
-        known = {*self._named_tracks(image), *image.statuses, *self._fixed} - {own}
-        space = "Reference" if own[1] == _UNNAMED_SPACE else own[1]
-        if is_on_probe(space):
-            return set()
-        if links := route(known, "Image", space):
-            return {own, *links}
-        if not any(is_on_probe(start) for start, end in known if not is_on_probe(end)):
-            return {own, *(link for link in known if not _HAND_TOOLS.search(link[0]))}
-        return {own, *(link for link in known if is_on_probe(link[0]) or link[0] == space)}
-
-    def _needed(self, image: StreamImage, links: list[Link]) -> set[Link]:
-        own = ("Image", self._own_space or "")
-        return {*links, *(self._witnesses(image, own) if own in links else ())}
-
-    def _is_complete(self, image: StreamImage, spacing: Pair | None) -> bool:
-        space, links = self._links(image, spacing)
-        if space and not any(space in link for link in links):
-            return False
-        if image.previous is None and space is None:
-            return False  # Nothing tells yet whether transforms follow the images.
-        tracks = self._named_tracks(image)
+    def _is_complete(self, image: StreamImage) -> bool:
+        chain = self._chain(image)
+        if chain.gap or (chain.space is None and image.previous is None):
+            return False  # Transforms that have never been seen may yet follow.
         return all(
-            tracks[link].has_reached(image.moment, image.previous)
-            for link in self._needed(image, links)
-            if link in tracks and not (_is_calibration(link) and len(tracks[link].samples) == 1)
+            track.has_reached(image.moment, image.previous)
+            for link, track in self._needed(image, chain)
+            if not is_calibration(link) or track.comes_with_every_image(image.moment)
         )
 
-    def _current(self, image: StreamImage, link: Link, track: Track) -> Matrices:
-        if _is_calibration(link):
-            return usable(track.latest(image.moment, image.previous).matrix)
-        sample = track.at(image.moment, image.previous)
-        if sample is None:
-            return INVALID
-        # Told to send invalid transforms, PlusServer sends the identity.
-        is_vouched = sample.is_vouched or image.statuses.get(link)
-        is_filler = not is_vouched and np.array_equal(sample.matrix, np.eye(4))
-        return INVALID if is_filler else usable(sample.matrix)
-
-    def _statement(
-        self, image: StreamImage, matrix: Matrices, spacing: Pair | None
-    ) -> tuple[Stated, str | None]:
-        """What holds at an image's moment, and why it can have no pose."""
-        space, links = self._links(image, spacing)
-        tracks, own = self._named_tracks(image), ("Image", self._own_space or "")
-        needed = self._needed(image, links)
-        # An image's own list of statuses is complete, so its witnesses need not have come.
-        current = {
-            link: self._current(image, link, tracks[link])
-            for link in needed & tracks.keys() - {own}
-            if link in links or link not in image.statuses
-        }
-        if own in links:
-            current[own] = matrix if spacing else INVALID
-        lost = {link for link in needed if not image.statuses.get(link, True)}
-        lost.update(link for link, value in current.items() if np.isnan(value[0, 0]))
-        reason = None
-        if space and not any(space in link for link in links):
-            reason = _no_chain(space, [*self._fixed, *tracks], self._choices.reference)
-        elif space and lost:
-            reason = f"no valid {names(sorted(lost))} has the image's time"
-        elif not image.is_ok:
-            reason = "the image's status is not OK"
+    def _resolve(
+        self, image: StreamImage, spacing: Pair | None, chain: StreamChain, current: Transforms
+    ) -> Placement:
+        transforms, space = self._fixed | current, chain.space or IMAGE_PLANE
         stated = Stated(
             count=1,
-            tracked={link: (self._fixed | current)[link][None] for link in links},
+            tracked={link: transforms[link][None] for link in chain.links},
             spacing=spacing,
             spacing_source="the image's matrix",
-            pixel_to_image=matrix if spacing and self._own_space is None else None,
+            pixel_to_image=image.matrix if spacing and not chain.own else None,
             space=space,
-            takes_config=True,
         )
-        return stated, reason
-
-    def _measure(self, pixels: Frame, depth_mm: float, aspect: float) -> Pair:
-        if pixels.shape not in self._measured:
-            self._measured = {pixels.shape: spacing_from_depth([pixels], depth_mm, aspect)}
-        return self._measured[pixels.shape]
-
-    def _resolve(self, image: StreamImage, stated: Stated, reason: str | None) -> Placement:
-        choices, space = copy(self._choices), stated.space
-        # A chain that is not whole yet is no error in a stream, and its calibration still counts.
-        choices.config = choices.reference = None
-        stated.space = space or IMAGE_PLANE
         try:
-            found = resolve(stated, choices, lambda *given: self._measure(image.pixels, *given))
+            found = resolve(
+                stated, self._scale_choices, lambda *given: self._gauge(image.pixels, *given)
+            )
         except ValueError as error:
-            return Placement(None, INVALID, stated.space, None, None, str(error))
-        pose = None if found.poses is None else found.poses[0]
-        if space is None and stated.spacing and found.spacing == stated.spacing:
-            pose = image.matrix  # In its plane, but where the sender shows it.
-        if reason or (space and pose is None):
-            pose, reason = INVALID, reason or " ".join(found.notes)
-        spacing = found.spacing or (self._last_spacing if space and reason else None)
-        self._last_spacing = spacing
-        if spacing is None:
-            reason = f"the image {image.name!r} carries no scale: give --config, or --spacing"
+            return Placement(None, INVALID, space, None, None, reason=str(error))
+        if chain.space is None:
+            is_as_sent = spacing and found.spacing == spacing
+            pose, reason = image.matrix if is_as_sent else None, None
+        else:
+            reason = chain.gap or _lost(image, chain, current)
+            pose = INVALID if reason or found.poses is None else usable(found.poses[0])
+            reason = reason or " ".join(found.notes) or None
+            found.spacing = found.spacing or (self._last_spacing if reason else None)
+        if found.spacing is None:
+            reason = f"the image {image.name!r} carries no scale: give --config, or else --spacing"
         return Placement.of(
-            spacing,
+            found.spacing,
             pose,
             space=space,
             spacing_source=found.spacing_source,
@@ -291,10 +210,13 @@ class StreamResolver:
         )
 
 
-def _is_calibration(link: Link) -> bool:
-    return link == CROP or all(map(is_on_probe, link))
-
-
-def _no_chain(space: str, links: list[Link], chosen: str | None) -> str:
-    advice = "" if chosen else "; if there is no reference marker, give --reference Tracker"
-    return f"no chain of transforms leads from Image to {space}; there are {names(links)}{advice}"
+def _lost(image: StreamImage, chain: StreamChain, current: Transforms) -> str | None:
+    """Why a whole chain gives no pose at this moment."""
+    lost = [
+        link
+        for link in sorted({*chain.links, *chain.witnesses})
+        if not image.statuses.get(link, True) or np.isnan(current.get(link, _IDENTITY)[0, 0])
+    ]
+    if lost:
+        return f"no valid {names(lost)} has the image's time"
+    return None if image.is_ok else "the image's status is not OK"

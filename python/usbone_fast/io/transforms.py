@@ -18,6 +18,7 @@ Matrices: TypeAlias = NDArray[np.float64]
 Link: TypeAlias = tuple[str, str]
 Transforms: TypeAlias = dict[Link, Matrices]
 
+_SINGULAR = 1e-12
 INVALID = np.full((4, 4), np.nan)
 INVALID.flags.writeable = False
 
@@ -48,7 +49,10 @@ def usable(matrices: Matrices) -> Matrices:
 
 def inverse(matrices: Matrices) -> Matrices:
     """A general inverse, since a calibration holds a scale; NaN where there is none."""
-    fine = (np.abs(np.linalg.det(np.nan_to_num(matrices))) > 1e-12)[..., None, None]
+    with np.errstate(invalid="ignore"):
+        fine = (np.abs(np.linalg.det(matrices)) > _SINGULAR)[..., None, None]
+    if fine.all():
+        return np.asarray(np.linalg.inv(matrices), np.float64)
     return np.where(fine, np.linalg.inv(np.where(fine, matrices, np.eye(4))), np.nan)
 
 
@@ -98,10 +102,6 @@ def product(matrices: Iterable[Matrices]) -> Matrices:
 
 def chain(transforms: Transforms, source: str, links: list[Link]) -> Matrices:
     return usable(product(steps(transforms, source, links)))
-
-
-def default_reference(transforms: Transforms) -> str:
-    return "Reference" if any("Reference" in link for link in transforms) else "Tracker"
 
 
 def names(links: Iterable[Link]) -> str:
