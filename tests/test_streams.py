@@ -32,6 +32,12 @@ class Stream:
         return self.resolver.place(self.add(*arguments, **statuses))
 
 
+@pytest.fixture(autouse=True)
+def _no_waiting(monkeypatch):
+    for name in ("_BRIEF_WAIT_SECONDS", "_WAIT_SECONDS"):
+        monkeypatch.setattr(f"usbone_fast.io.stream.{name}", 0)
+
+
 @pytest.fixture
 def config(tmp_path):
     return Config(write_config(tmp_path / "c.xml"))
@@ -70,6 +76,13 @@ def test_a_posed_image_needs_its_probe_and_not_a_stylus(probe):
     assert_lost(stream.image(3, POSES[1], "Image_Reference"), probe)
     stream.send(4, **{f"{probe}ToReference": IDENTITY})
     assert_lost(stream.image(4, POSES[1], "Image_Reference"), probe)
+
+
+def test_a_posed_image_is_lost_with_its_own_transform():
+    stream = Stream()
+    stream.send(1, ImageToReference=POSES[0])
+    assert_posed(stream.image(1, POSES[0], "Image_Reference"), POSES[0])
+    assert_lost(stream.image(2, POSES[0], "Image_Reference"), "ImageToReference")
 
 
 def test_the_space_never_jumps(config):

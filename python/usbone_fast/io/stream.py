@@ -20,7 +20,9 @@ from .transforms import INVALID, Link, Matrices, Transforms, names, pixel_sizes,
 
 _MAX_LINKS = 64
 _KEPT_IMAGES = 64
-_WAIT_SECONDS = 0.01  # For the transforms that follow an image.
+# How long transforms may follow their image: to be better than one in hand, and to come at all.
+_BRIEF_WAIT_SECONDS = 0.01
+_WAIT_SECONDS = 0.04
 _IDENTITY = np.eye(4)
 
 
@@ -127,13 +129,15 @@ class StreamResolver:
         self._has_scale |= spacing is not None
         self._has_pose |= spacing is not None and not _lies_flat(image.matrix)
         with self._arrived:
-            self._arrived.wait_for(lambda: self._is_complete(image), _WAIT_SECONDS)
+            if not self._arrived.wait_for(lambda: self._is_complete(image), _BRIEF_WAIT_SECONDS):
+                self._arrived.wait_for(lambda: self._is_enough(image), _WAIT_SECONDS)
             chain = self._chain(image)
             current = {
                 link: _current(image, link, track) for link, track in self._needed(image, chain)
             }
         if chain.own:
-            current[chain.own] = image.matrix if spacing else INVALID
+            is_lost = spacing is None or np.isnan(current.get(chain.own, _IDENTITY)[0, 0])
+            current[chain.own] = INVALID if is_lost else image.matrix
         placement = self._resolve(image, spacing, chain, current)
         if placement.is_posed:
             self._space = placement.space
@@ -159,18 +163,28 @@ class StreamResolver:
 
     def _needed(self, image: StreamImage, chain: StreamChain) -> list[tuple[Link, Track]]:
         """A witness whose status the image itself states need not arrive."""
-        links = {*chain.links, *chain.witnesses.difference(image.statuses)} - {chain.own}
+        links = set(chain.links) - {chain.own} | chain.witnesses.difference(image.statuses)
         return [(link, self._tracks[sent]) for link, sent in chain.sent_as.items() if link in links]
+
+    def _awaited(self, image: StreamImage, chain: StreamChain) -> list[Track]:
+        return [
+            track
+            for link, track in self._needed(image, chain)
+            if (not is_calibration(link) or track.comes_with_every_image(image.moment))
+            and not track.has_reached(image.moment, image.previous)
+        ]
 
     def _is_complete(self, image: StreamImage) -> bool:
         chain = self._chain(image)
-        if chain.gap or (chain.space is None and image.previous is None):
-            return False  # Transforms that have never been seen may yet follow.
-        return all(
-            track.has_reached(image.moment, image.previous)
-            for link, track in self._needed(image, chain)
-            if not is_calibration(link) or track.comes_with_every_image(image.moment)
-        )
+        # Transforms that have never been seen may yet follow.
+        is_open = chain.gap or (chain.space is None and image.previous is None)
+        return not is_open and not self._awaited(image, chain)
+
+    def _is_enough(self, image: StreamImage) -> bool:
+        if image.previous is None and self._chain(image).gap:
+            return False
+        awaited = self._awaited(image, self._chain(image))
+        return all(track.at(image.moment, image.previous) for track in awaited)
 
     def _resolve(
         self, image: StreamImage, spacing: Pair | None, chain: StreamChain, current: Transforms
