@@ -69,6 +69,15 @@ def speckle(shape, seed=0):
     return image.clip(0, 255).astype(np.float32)
 
 
+def arch(seed=0):
+    """A small frame in which Foroughi's method, the cheapest, finds bone at 0.1 mm."""
+    y, x = np.indices((110, 48))
+    below = y - 72 - seed - (x - 24) ** 2 / 90
+    return np.round(
+        speckle(y.shape, seed).clip(0, 50) * (below < 0) + 200 * np.exp(-(below**2) / 20)
+    )
+
+
 def point_scores(points, contour, spacing, rows=512):
     label = Label(np.zeros((rows, len(contour)), bool), contour)
     return Truth(label, spacing).point_scores(points, 1)

@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import MODELS, ROOT, assert_same, small_scene
+from helpers import MODELS, ROOT, arch, assert_same, small_scene
 
 import usbone_fast as ub
 from usbone_fast.model import serialise
+
+RELEASED = sorted((ROOT / "tests/released").glob("*.safetensors"))
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -15,10 +17,22 @@ def test_a_model_is_a_plain_safetensors_file(name, tmp_path):
     assert (tmp_path / "model").read_bytes() == (ROOT / f"models/{name}.safetensors").read_bytes()
     with safetensors.safe_open(tmp_path / "model", "np") as file:
         description = json.loads(file.metadata()["usbone"])
-    # The others are files of the first version, which must always open.
-    version = 2 if name == "unet" else 1
-    assert (description["format_version"], description["method"]) == (version, name)
+    assert description["method"] == name
     assert ub.Model(tmp_path / "model").description == description
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_a_file_of_a_released_version_gives_what_it_gave_then(path):
+    model = ub.Model(path)
+    assert f"-{model.description['format_version']}-" in path.name
+    surface = ub.Segmenter(model)(arch(), 0.1, geometry=ub.LinearField(0, 0, *arch().shape))
+    then = np.loadtxt(path.with_suffix(".csv"), delimiter=",", skiprows=1)
+    assert len(then) >= 10
+    np.testing.assert_allclose(np.c_[surface.points, surface.confidence], then, atol=0.02)
+
+
+def test_each_released_version_has_a_file():
+    assert {ub.Model(path).description["format_version"] for path in RELEASED} == {1, 2}
 
 
 def test_the_bundled_models_are_small():
