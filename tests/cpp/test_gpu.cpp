@@ -30,6 +30,12 @@ TEST_CASE("every model gives the CPU's points, also after the frame's size chang
           return std::hypot(point.row - other.row, point.column - other.column) < 1;
         });
       });
+      const auto sureness = [](const Surface& surface) {
+        double sum = 0;
+        for (const Point& point : surface.points) sum += point.confidence;
+        return sum / static_cast<double>(surface.points.size());
+      };
+      CHECK(std::abs(sureness(found) - sureness(expected)) < 0.01);
       CHECK(matched > 40);
       CHECK(matched >=
             0.97 * static_cast<double>(std::max(found.points.size(), expected.points.size())));
