@@ -41,7 +41,9 @@ endif()
 message(STATUS "Native GPU backend: ${USBONE_CUDA}")
 if(USBONE_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)  # The last brings PTX for later cards.
+    # The first brings PTX, which the driver compiles for any other card. Jetson Orin (87) cannot
+    # run the code for 80, as desktop cards can.
+    set(CMAKE_CUDA_ARCHITECTURES 75 80-real 87-real 90-real)
   endif()
   set(CMAKE_CUDA_STANDARD 17)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)

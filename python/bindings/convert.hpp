@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <climits>
 #include <optional>
 #include <usbone/kernels.hpp>
@@ -102,20 +101,20 @@ Struct from_tuple(const Tuple& values) {
 }
 
 using FanTuple = std::array<float, 6>;
-/// A Grid as (top, left, height, width, rows, columns, fan, spacing).
+/// The fields of usbone_fast.geometry.Grid, which names them.
 using GridTuple = std::tuple<int, int, int, int, int, int, FanTuple, Pair>;
-/// A Geometry as (kind, top, left, height, width, fan).
-using GeometryTuple = std::tuple<int, int, int, int, int, FanTuple>;
 
 inline GridTuple to_tuple(const Grid& grid) {
-  return {grid.top,
-          grid.left,
-          grid.height,
-          grid.width,
-          grid.rows,
-          grid.columns,
-          std::bit_cast<FanTuple>(grid.fan),
-          {grid.spacing.row_mm, grid.spacing.column_mm}};
+  const Fan& fan = grid.fan;
+  return {
+      grid.top,
+      grid.left,
+      grid.height,
+      grid.width,
+      grid.rows,
+      grid.columns,
+      {fan.apex_row, fan.apex_column, fan.inner_mm, fan.outer_mm, fan.first_angle, fan.last_angle},
+      {grid.spacing.row_mm, grid.spacing.column_mm}};
 }
 
 inline Grid to_grid(const GridTuple& fields) {
@@ -123,10 +122,20 @@ inline Grid to_grid(const GridTuple& fields) {
   return {top, left, height, width, rows, columns, from_tuple<Fan>(fan), spacing(step)};
 }
 
-inline Geometry to_geometry(const std::optional<GeometryTuple>& fields) {
-  if (!fields) return {};
-  const auto& [kind, top, left, height, width, fan] = *fields;
-  return {static_cast<Geometry::Kind>(kind), top, left, height, width, from_tuple<Fan>(fan)};
+/// The arguments of usbone_fast.Surface, after the frame's shape.
+inline py::tuple to_tuple(const Surface& surface) {
+  const int count = static_cast<int>(surface.points.size());
+  Array<float> points({count, 2});
+  Array<float> confidence(count);
+  float* position = points.mutable_data();
+  float* sureness = confidence.mutable_data();
+  for (const Point& point : surface.points) {
+    *position++ = point.row;
+    *position++ = point.column;
+    *sureness++ = point.confidence;
+  }
+  return py::make_tuple(points, confidence, surface.segment_starts, to_tuple(surface.grid),
+                        copy(surface.probability));
 }
 
 /// Calls `work` without the interpreter lock. A long call still lets signal handlers run, and

@@ -1,3 +1,4 @@
+#include <usbone/gpu_cache.hpp>
 #include <usbone/gpu_plan.hpp>
 
 #include "convert.hpp"
@@ -8,27 +9,71 @@ namespace {
 using gpu::Launch;
 using gpu::Plan;
 
-/// (address, type, channels, frame stride, row stride, column stride, channel stride).
-using InputTuple = std::array<std::intptr_t, 7>;
-
 void* pointer(std::intptr_t address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-gpu::Input input(const InputTuple& fields) {
-  FrameView view;
-  view.data = pointer(fields[0]);
-  view.type = static_cast<PixelType>(std::clamp<std::intptr_t>(fields[1], 0, 4));
-  view.channels = static_cast<int>(fields[2]);
-  view.row_stride = fields[4];
-  view.column_stride = fields[5];
-  view.channel_stride = fields[6];
-  return {view, fields[3]};
+/// Device memory, pinned memory or a stream, which lives as long as this does.
+struct Resource {
+  std::shared_ptr<void> handle;
+};
+
+/// Any Python value, as the key of a cache.
+struct Key {
+  bool operator==(const Key& other) const { return value.equal(other.value); }
+  py::object value;
+};
+
+py::tuple decode(const Plan& plan, const Array<float>& words) {
+  const auto bytes = static_cast<std::size_t>(words.nbytes());
+  if (words.size() < plan.layout.probability) throw py::value_error("the result is too short");
+  Surface surface;
+  plan.decode(words.data(), surface);
+  if (bytes < plan.result_bytes) surface.probability = {};
+  return to_tuple(surface);
 }
 
-struct Memory {
-  std::shared_ptr<void> block;
-};
+void bind_input(py::module_& module) {
+  using namespace py::literals;
+  py::enum_<PixelType>(module, "PixelType")
+      .value("uint8", PixelType::uint8)
+      .value("uint16", PixelType::uint16)
+      .value("int16", PixelType::int16)
+      .value("float32", PixelType::float32)
+      .value("float64", PixelType::float64);
+  const auto make = [](std::intptr_t address, PixelType type, int channels,
+                       std::ptrdiff_t frame_stride, std::ptrdiff_t row_stride,
+                       std::ptrdiff_t column_stride, std::ptrdiff_t channel_stride) {
+    gpu::Input input{.first = {}, .frame_stride = frame_stride};
+    input.first.data = pointer(address);
+    input.first.type = type;
+    input.first.channels = channels;
+    input.first.row_stride = row_stride;
+    input.first.column_stride = column_stride;
+    input.first.channel_stride = channel_stride;
+    return input;
+  };
+  py::class_<gpu::Input>(module, "Input")
+      .def(py::init(make), py::kw_only(), "address"_a, "type"_a, "channels"_a, "frame_stride"_a,
+           "row_stride"_a, "column_stride"_a, "channel_stride"_a)
+      .def("skip", [](gpu::Input input, int frames) {
+        input.first.data = static_cast<const char*>(input.first.data) + frames * input.frame_stride;
+        return input;
+      });
+}
+
+void bind_cache(py::module_& module) {
+  using Cache = gpu::PlanCache<Key, py::object>;
+  py::class_<Cache>(module, "PlanCache")
+      .def(py::init<std::size_t>(), py::arg("max_bytes"))
+      .def("find",
+           [](Cache& cache, const py::object& key) {
+             const py::object* job = cache.find({key});
+             return job != nullptr ? *job : py::none();
+           })
+      .def("add", [](Cache& cache, const py::object& key, std::size_t bytes,
+                     const py::function& make) { return cache.add({key}, bytes, make); });
+}
 
 void bind_plans(py::module_& module) {
   py::class_<Launch>(module, "Launch")
@@ -40,6 +85,14 @@ void bind_plans(py::module_& module) {
       .def_readonly("shared_bytes", &Launch::shared_bytes)
       .def_property_readonly("arguments",
                              [](const Launch& launch) { return py::bytes(launch.arguments); });
+
+  using Layout = gpu::ResultLayout;
+  py::class_<Layout>(module, "ResultLayout")
+      .def_readonly("count", &Layout::count)
+      .def_readonly("points", &Layout::points)
+      .def_readonly("confidence", &Layout::confidence)
+      .def_readonly("segment_starts", &Layout::segment_starts)
+      .def_readonly("probability", &Layout::probability);
 
   py::class_<Plan>(module, "Plan")
       .def_static("segment",
@@ -87,31 +140,26 @@ void bind_plans(py::module_& module) {
       .def_readonly("launches", &Plan::launches)
       .def_readonly("rows", &Plan::rows)
       .def_readonly("columns", &Plan::columns)
-      .def_property_readonly("layout",
-                             [](const Plan& plan) {
-                               const gpu::ResultLayout& at = plan.layout;
-                               return std::array{at.count, at.points, at.confidence,
-                                                 at.segment_starts, at.probability};
-                             })
+      .def_readonly("layout", &Plan::layout)
       .def("arena_bytes", &Plan::arena_bytes)
       .def("arena_argument",
            [](const Plan& plan, std::intptr_t arena) {
              return py::bytes(plan.arena_argument(pointer(arena)));
            })
       .def("begin",
-           [](const Plan& plan, const InputTuple& first, const InputTuple& second, int frames,
-              std::optional<Pair> range, const std::optional<GeometryTuple>& geometry,
+           [](const Plan& plan, std::vector<gpu::Input> inputs, int frames,
+              std::optional<Pair> range, const std::optional<Geometry>& geometry,
               std::intptr_t result) {
+             inputs.resize(2);
              Launch launch;
-             plan.begin(input(first), input(second), frames, value_range(range),
-                        to_geometry(geometry), pointer(result), launch);
+             plan.begin(inputs[0], inputs[1], frames, value_range(range),
+                        geometry.value_or(Geometry{}), pointer(result), launch);
              return launch;
            })
-      .def("counts", [](const Plan& plan, const Array<float>& words) {
+      .def("decode", &decode)
+      .def("used_tensor_cores", [](const Plan& plan, const Array<float>& words) {
         if (words.size() < plan.layout.points) throw py::value_error("the result is too short");
-        const gpu::Counts counts = plan.counts(words.data());
-        return py::make_tuple(to_tuple(counts.grid), counts.points, counts.segments,
-                              counts.tensor_cores);
+        return Plan::used_tensor_cores(words.data());
       });
   module.def("kernel_names", &gpu::kernel_names);
 }
@@ -119,6 +167,8 @@ void bind_plans(py::module_& module) {
 }  // namespace
 
 void bind_gpu(py::module_& module) {
+  bind_input(module);
+  bind_cache(module);
   bind_plans(module);
   const py::call_guard<py::gil_scoped_release> unlock;
   module.def("gpu_built_in", &gpu::built_in);
@@ -131,13 +181,14 @@ void bind_gpu(py::module_& module) {
             executor.run(begin, pointer(stream));
           },
           unlock);
-  py::class_<Memory>(module, "Memory")
-      .def(py::init([](std::size_t bytes, bool pinned, int device) {
-        return Memory{gpu::allocate(bytes, pinned, device)};
-      }))
-      .def_property_readonly("ptr", [](const Memory& memory) {
-        return reinterpret_cast<std::intptr_t>(memory.block.get());
+  py::class_<Resource>(module, "Resource")
+      .def_property_readonly("ptr", [](const Resource& resource) {
+        return reinterpret_cast<std::intptr_t>(resource.handle.get());
       });
+  module.def("gpu_allocate", [](std::size_t bytes, bool pinned, int device) {
+    return Resource{gpu::allocate(bytes, pinned, device)};
+  });
+  module.def("gpu_stream", [](int device) { return Resource{gpu::make_stream(device)}; });
   module.def(
       "gpu_copy",
       [](std::intptr_t to, std::intptr_t from, std::size_t bytes, std::intptr_t stream,

@@ -8,22 +8,12 @@ namespace usbone::python {
 namespace {
 
 py::tuple segment(Segmenter& segmenter, const py::array& frame, Pair step,
-                  std::optional<Pair> range, const std::optional<GeometryTuple>& geometry) {
+                  std::optional<Pair> range, const std::optional<Geometry>& geometry) {
   const FrameView pixels = frame_view(frame);
-  const Surface& surface = *unlocked(
-      [&] { return &segmenter(pixels, spacing(step), value_range(range), to_geometry(geometry)); });
-  const int count = static_cast<int>(surface.points.size());
-  Array<float> points({count, 2});
-  Array<float> confidence(count);
-  float* position = points.mutable_data();
-  float* sureness = confidence.mutable_data();
-  for (const Point& point : surface.points) {
-    *position++ = point.row;
-    *position++ = point.column;
-    *sureness++ = point.confidence;
-  }
-  return py::make_tuple(points, confidence, surface.segment_starts, to_tuple(surface.grid),
-                        copy(surface.probability));
+  const Surface& surface = *unlocked([&] {
+    return &segmenter(pixels, spacing(step), value_range(range), geometry.value_or(Geometry{}));
+  });
+  return to_tuple(surface);
 }
 
 Array<float> to_frame(const Array<float>& probability, const GridTuple& grid, int rows,
@@ -36,9 +26,24 @@ Array<float> to_frame(const Array<float>& probability, const GridTuple& grid, in
   return out;
 }
 
+void bind_geometry(py::module_& module) {
+  using namespace py::literals;
+  py::class_<Fan>(module, "Fan")
+      .def(py::init<float, float, float, float, float, float>(), py::kw_only(), "apex_row"_a,
+           "apex_column"_a, "inner_mm"_a, "outer_mm"_a, "first_angle"_a, "last_angle"_a);
+  py::enum_<Geometry::Kind>(module, "FieldKind")
+      .value("search", Geometry::Kind::search)
+      .value("linear", Geometry::Kind::linear)
+      .value("fan", Geometry::Kind::fan);
+  py::class_<Geometry>(module, "Geometry")
+      .def(py::init<Geometry::Kind, int, int, int, int, Fan>(), "kind"_a, py::kw_only(),
+           "top"_a = 0, "left"_a = 0, "height"_a = 0, "width"_a = 0, "fan"_a = Fan{});
+}
+
 }  // namespace
 
 void bind_segmenter(py::module_& module) {
+  bind_geometry(module);
   // A message may quote a path or a piece of a damaged file, which need not be UTF-8.
   static py::handle model_error =
       py::exception<ModelError>(module, "ModelError", PyExc_ValueError).release();

@@ -17,10 +17,11 @@ Array<std::uint8_t> to_grey(const py::array& frame, std::optional<Pair> range) {
 }
 
 GridTuple load(FrameSampler& sampler, const py::array& frame, Pair step,
-               const std::optional<GeometryTuple>& geometry) {
+               const std::optional<Geometry>& geometry) {
   const FrameView pixels = frame_view(frame);
   return unlocked([&] {
-    return to_tuple(sampler.load(pixels, spacing(step), std::nullopt, to_geometry(geometry)));
+    return to_tuple(
+        sampler.load(pixels, spacing(step), std::nullopt, geometry.value_or(Geometry{})));
   });
 }
 
@@ -99,6 +100,11 @@ void bind_training(py::module_& module) {
       .def("patch_features", &patch_features);
   module.def("grow_tree", &grow_tree);
   module.def("to_grey", &to_grey);
+  module.def("field_shares", [](const GridTuple& grid, const Array<float>& positions) {
+    Array<float> shares = copy(view(positions));
+    training::to_field_shares(to_grid(grid), out_view(shares));
+    return shares;
+  });
   module.def("near_contour", &near_contour);
 }
 

@@ -21,16 +21,20 @@ class Settings(NamedTuple):
 
     spacing: Pair
     value_range: Pair | None
-    geometry: tuple[Any, ...] | None
+    geometry: _core.Geometry | None
 
 
+_DLPACK_CUDA = (2, 13)  # Its device types for CUDA's device memory and managed memory.
 _NATIVE_TYPES = frozenset(np.dtype(code) for code in "BHhfd")
 
 
 def on_gpu(array: object) -> bool:
-    """Whether DLPack places an array in CUDA device or managed memory."""
-    place = None if type(array) is np.ndarray else getattr(array, "__dlpack_device__", None)
-    return place is not None and place()[0] in (2, 13)
+    """Whether DLPack or the CUDA array interface places an array on a GPU."""
+    if type(array) is np.ndarray:
+        return False
+    if place := getattr(array, "__dlpack_device__", None):
+        return place()[0] in _DLPACK_CUDA
+    return hasattr(array, "__cuda_array_interface__")
 
 
 def _check_sides(name: str, shape: tuple[int, ...]) -> None:

@@ -1,6 +1,7 @@
 from collections.abc import Callable, Sequence
+from enum import Enum
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ _Floats: TypeAlias = NDArray[np.float32]
 _Pair: TypeAlias = tuple[float, float]
 _Tuple: TypeAlias = tuple[Any, ...]
 _Bytes: TypeAlias = bytes
+_Surface: TypeAlias = tuple[_Floats, _Floats, list[int], _Tuple, _Floats]
+_Job = TypeVar("_Job")
 
 MAX_SIDE: int
 MAX_SPAN_MM: float
@@ -26,6 +29,7 @@ def probability_in_frame(
     probability: _Floats, grid: _Tuple, rows: int, columns: int, /
 ) -> _Floats: ...
 def to_grey(frame: NDArray[Any], value_range: _Pair | None, /) -> NDArray[np.uint8]: ...
+def field_shares(grid: _Tuple, positions: _Floats, /) -> _Floats: ...
 def near_contour(
     contour: NDArray[np.float64], rows: int, spacing: _Pair, radius: float, /
 ) -> NDArray[np.uint8]: ...
@@ -58,6 +62,35 @@ class Model:
     def reads_phase(self) -> bool: ...
     def bytes(self) -> _Bytes: ...
 
+class Fan:
+    def __init__(
+        self,
+        *,
+        apex_row: float,
+        apex_column: float,
+        inner_mm: float,
+        outer_mm: float,
+        first_angle: float,
+        last_angle: float,
+    ) -> None: ...
+
+class FieldKind(Enum):
+    search = 0
+    linear = 1
+    fan = 2
+
+class Geometry:
+    def __init__(
+        self,
+        kind: FieldKind,
+        *,
+        top: int = 0,
+        left: int = 0,
+        height: int = 0,
+        width: int = 0,
+        fan: Fan = ...,
+    ) -> None: ...
+
 class Segmenter:
     def __init__(self, model: Model, threads: int, /) -> None: ...
     def segment(
@@ -65,9 +98,9 @@ class Segmenter:
         frame: NDArray[Any],
         spacing: _Pair,
         value_range: _Pair | None,
-        geometry: _Tuple | None,
+        geometry: Geometry | None,
         /,
-    ) -> tuple[_Floats, _Floats, list[int], _Tuple, _Floats]: ...
+    ) -> _Surface: ...
 
 class Kernels:
     def __init__(self, threads: int, /) -> None: ...
@@ -91,7 +124,7 @@ class Kernels:
 class FrameSampler:
     def __init__(self, pitch_mm: float, features: Sequence[float], max_rows: int = 0) -> None: ...
     def load(
-        self, frame: NDArray[Any], spacing: _Pair, geometry: _Tuple | None = None
+        self, frame: NDArray[Any], spacing: _Pair, geometry: Geometry | None = None
     ) -> _Tuple: ...
     def image(self) -> _Floats: ...
     def features(self) -> _Floats: ...
@@ -100,6 +133,34 @@ class FrameSampler:
     def patch_features(
         self, positions: NDArray[np.int32], ids: Sequence[int], /
     ) -> NDArray[np.int16]: ...
+
+class PixelType(Enum):
+    uint8 = 0
+    uint16 = 1
+    int16 = 2
+    float32 = 3
+    float64 = 4
+
+class Input:
+    def __init__(
+        self,
+        *,
+        address: int,
+        type: PixelType,
+        channels: int,
+        frame_stride: int,
+        row_stride: int,
+        column_stride: int,
+        channel_stride: int,
+    ) -> None: ...
+    def skip(self, frames: int, /) -> Input: ...
+
+class ResultLayout:
+    count: int
+    points: int
+    confidence: int
+    segment_starts: int
+    probability: int
 
 class Launch:
     name: str
@@ -118,29 +179,36 @@ class Plan:
     launches: list[Launch]
     rows: int
     columns: int
-    layout: list[int]
+    layout: ResultLayout
     def arena_bytes(self, batch: int, /) -> int: ...
     def arena_argument(self, arena: int, /) -> bytes: ...
     def begin(
         self,
-        first: Sequence[int],
-        second: Sequence[int],
+        inputs: Sequence[Input],
         frames: int,
         value_range: _Pair | None,
-        geometry: _Tuple | None,
+        geometry: Geometry | None,
         result: int,
         /,
     ) -> Launch: ...
-    def counts(self, words: _Floats, /) -> tuple[_Tuple, int, int, bool]: ...
+    def decode(self, words: _Floats, /) -> _Surface:
+        """The probability is empty if `words` end before it does."""
+    def used_tensor_cores(self, words: _Floats, /) -> bool: ...
+
+class PlanCache(Generic[_Job]):
+    def __init__(self, max_bytes: int) -> None: ...
+    def find(self, key: object, /) -> _Job | None: ...
+    def add(self, key: object, size: int, make: Callable[[], _Job], /) -> _Job: ...
 
 class Executor:
     def __init__(self, plan: Plan, batch: int, device: int, /) -> None: ...
     def run(self, begin: Launch, stream: int, /) -> None: ...
 
-class Memory:
+class Resource:
     ptr: int
-    def __init__(self, size: int, pinned: bool, device: int, /) -> None: ...
 
+def gpu_allocate(size: int, pinned: bool, device: int, /) -> Resource: ...
+def gpu_stream(device: int, /) -> Resource: ...
 def kernel_names() -> list[str]: ...
 def gpu_built_in() -> bool: ...
 def gpu_name(device: int, /) -> str: ...

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
@@ -29,6 +30,14 @@ class ObjectPool(Generic[T]):
 
     def put_back(self, item: T) -> None:
         self._idle.append(item)
+
+    @contextmanager
+    def lend(self) -> Iterator[T]:
+        item = self.take()
+        try:
+            yield item
+        finally:
+            self.put_back(item)
 
 
 def _submitted(

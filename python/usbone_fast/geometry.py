@@ -2,15 +2,14 @@
 
 import math
 import operator
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
 from ._arguments import Pair
-
-_NO_FAN: tuple[float, ...] = (0.0,) * 6
 
 
 @dataclass(frozen=True)
@@ -46,22 +45,35 @@ class FanField:
 Geometry: TypeAlias = Region | LinearField | FanField
 
 
-def as_geometry(geometry: Geometry | None) -> tuple[Any, ...] | None:
+def _sides(box: Region | LinearField) -> dict[str, Any]:
+    sides = {name: operator.index(value) for name, value in asdict(box).items()}
+    if box.height < 1 or box.width < 1:
+        raise ValueError(f"the geometry's rectangle is empty: {box}")
+    return sides
+
+
+def as_geometry(geometry: Geometry | None) -> _core.Geometry | None:
     """As the extension takes it."""
     if geometry is None:
         return None
-    if not isinstance(geometry, Geometry):
+    if isinstance(geometry, Region):
+        return _core.Geometry(_core.FieldKind.search, **_sides(geometry))
+    if isinstance(geometry, LinearField):
+        return _core.Geometry(_core.FieldKind.linear, **_sides(geometry))
+    if not isinstance(geometry, FanField):
         raise TypeError(f"geometry must be a LinearField, FanField or Region, got {geometry!r}")
-    kind, box, fan = int(isinstance(geometry, LinearField)), geometry, _NO_FAN
-    if isinstance(geometry, FanField):
-        fan = (*geometry.apex, *geometry.radii_mm, *map(math.radians, geometry.angles_deg))
-        if geometry.region is None:
-            return 2, 0, 0, 0, 0, fan
-        kind, box = 2, geometry.region
-    top, left, height, width = map(operator.index, astuple(box))
-    if height < 1 or width < 1:
-        raise ValueError(f"the geometry's rectangle is empty: {box}")
-    return kind, top, left, height, width, fan
+    (row, column), (inner, outer) = geometry.apex, geometry.radii_mm
+    first, last = map(math.radians, geometry.angles_deg)
+    fan = _core.Fan(
+        apex_row=row,
+        apex_column=column,
+        inner_mm=inner,
+        outer_mm=outer,
+        first_angle=first,
+        last_angle=last,
+    )
+    sides = {} if geometry.region is None else _sides(geometry.region)
+    return _core.Geometry(_core.FieldKind.fan, fan=fan, **sides)
 
 
 class Grid(NamedTuple):
@@ -96,9 +108,6 @@ class Grid(NamedTuple):
         self, rows: NDArray[Any], columns: NDArray[Any]
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """How far down and across the field frame positions are, from 0 to 1."""
-        row, column, inner, outer, first, last = self.fan
-        if not outer:
-            return (rows - self.top + 0.5) / self.height, (columns - self.left + 0.5) / self.width
-        down, across = (rows - row) * self.spacing[0], (columns - column) * self.spacing[1]
-        depth = (np.hypot(down, across) - inner) / (outer - inner)
-        return depth, (np.arctan2(across, down) - first) / (last - first)
+        positions = np.stack(np.broadcast_arrays(rows, columns), axis=-1).astype(np.float32)
+        shares = _core.field_shares(self, positions.reshape(-1, 2)).reshape(positions.shape)
+        return shares[..., 0].astype(float), shares[..., 1].astype(float)

@@ -104,9 +104,10 @@ class Segmenter:
         """
         settings = Settings(as_spacing(spacing), as_value_range(value_range), as_geometry(geometry))
         if on_gpu(frame):
-            return cast(Surface, self._gpu.on_device(frame, settings, stacked=False)[0])
+            return cast(Surface, self._gpu.on_frames([frame], settings)[0])
         if self._gpu_number is not None:
-            return self._gpu.from_host([as_frame(frame)], self._gpu_number, settings)[0]
+            (surface,) = self._gpu.from_host([frame], self._gpu_number, settings)
+            return surface
         return _segment(self._engines, settings, frame)
 
     def map(
@@ -134,12 +135,14 @@ class Segmenter:
         if len(shape) == 3 and shape[2] in (3, 4):
             raise ValueError(f"frames has shape {shape}, which is one colour frame")
         if on_gpu(frames):
-            return iter(cast(list[Surface], self._gpu.on_device(frames, settings, stacked=True)))
+            return iter(cast(list[Surface], self._gpu.on_stack(frames, settings)))
+        if isinstance(frames, list | tuple) and frames and all(map(on_gpu, frames)):
+            return cast(Iterator[Surface], self._gpu.on_list(frames, settings))
         is_held = isinstance(frames, list | tuple | np.ndarray)
         rest = iter(frames)
         first = list(islice(rest, 1))
         frames = chain(first, rest)
-        if any(map(on_gpu, first)):  # They are queued from this thread, on its stream.
+        if any(map(on_gpu, first)):  # One at a time, since their source may refill one buffer.
             return (
                 self(frame, spacing, geometry=geometry, value_range=value_range) for frame in frames
             )
@@ -147,7 +150,7 @@ class Segmenter:
             # A frame grabber may refill one buffer while its last frame is still in work.
             frames = (as_frame(frame).copy() for frame in frames)
         if self._gpu_number is not None:
-            return self._gpu.stream_from_host(frames, self._gpu_number, settings)
+            return self._gpu.from_host(frames, self._gpu_number, settings)
         return ordered_map(partial(_segment, self._lone_engines, settings), frames, self.threads)
 
     def __reduce__(self) -> tuple[Any, ...]:

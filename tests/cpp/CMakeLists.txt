@@ -30,7 +30,7 @@ if(USBONE_CUDA)
   get_target_property(objects usbone SOURCES)
   list(FILTER objects INCLUDE REGEX TARGET_OBJECTS)
   add_executable(usbone_twin_tests main.cpp test_gpu.cpp ../twin/twin.cpp ../twin/fake_runtime.cpp
-                 ${objects})
+                 ../twin/test_devices.cpp ${objects})
   target_include_directories(usbone_twin_tests PRIVATE ../../cuda ../../cpp/include ../../cpp/src)
   target_include_directories(usbone_twin_tests SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_compile_options(usbone_twin_tests PRIVATE -fno-strict-aliasing)

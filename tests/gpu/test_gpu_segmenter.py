@@ -1,7 +1,4 @@
 import os
-import pickle
-from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +7,7 @@ from helpers import (
     MODELS,
     ROOT,
     agreement,
+    arch,
     assert_same,
     blocks,
     fan_scene,
@@ -20,26 +18,18 @@ from helpers import (
 
 import usbone_fast as ub
 from usbone_fast import _core
-from usbone_fast.gpu import arrays, backends
 
 
 def crop(seed):
     return small_scene(seed).frame[20:151, 11:160]
 
 
-def arch(seed=0):
-    """A small frame in which Foroughi's method, the cheapest, finds bone at 0.1 mm."""
-    y, x = np.indices((110, 48))
-    below = y - 72 - seed - (x - 24) ** 2 / 90
-    return np.round(
-        speckle(y.shape, seed).clip(0, 50) * (below < 0) + 200 * np.exp(-(below**2) / 20)
-    )
-
-
 def assert_agree(found, expected, spacing=0.2):
     assert found.grid[:6] == expected.grid[:6]
     assert agreement(found.points, expected.points, spacing) >= 0.99
     assert np.abs(found.grid_probability - expected.grid_probability).mean() < 1e-3
+    if len(found.points) == len(expected.points) > 0:
+        assert np.median(np.abs(found.confidence - expected.confidence)) < 0.01
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -94,6 +84,14 @@ def test_a_deep_field_gets_the_cpu_s_coarser_grid(xp, field):
     found = segmenter(xp.asarray(frame), 0.2).to_host()
     assert found.grid.rows == 96
     assert_agree(found, segmenter(frame, 0.2))
+
+
+def test_calibrated_confidence_is_the_cpu_s(xp):
+    plain = ub.Model("foroughi")
+    segmenter = ub.Segmenter(plain.with_calibration([(0, 0.1), (0.6, 0.2), (0.8, 0.7), (1, 0.75)]))
+    found, expected = segmenter(xp.asarray(arch()), 0.1).to_host(), segmenter(arch(), 0.1)
+    np.testing.assert_allclose(found.confidence, expected.confidence, atol=1e-4)
+    assert np.abs(expected.confidence - ub.Segmenter(plain)(arch(), 0.1).confidence).max() > 0.2
 
 
 def test_a_device_surface_has_all_that_a_surface_has(xp):
@@ -184,68 +182,9 @@ def test_bad_frames_are_refused_as_on_the_cpu(xp):
     assert_same(segmenter(good - 300, 0.1, value_range=(-300, -45)), segmenter(good, 0.1))
 
 
-def test_threads_streams_and_pickles(xp):
-    segmenter = pickle.loads(pickle.dumps(ub.Segmenter("foroughi", device="cuda")))
-    frames = [arch(seed) for seed in range(6)]
-
-    def on_a_stream(frame):
-        with xp.cuda.Stream(non_blocking=True):
-            return segmenter(xp.asarray(frame), 0.1)
-
-    with ThreadPoolExecutor(3) as pool:
-        for found, frame in zip(pool.map(on_a_stream, frames), frames, strict=True):
-            assert_same(found.to_host(), segmenter(frame, 0.1))
-
-
-def test_work_goes_on_the_array_s_current_stream(xp, twin):
-    with xp.cuda.Stream() as stream:
-        ub.kernels.trace(xp.asarray(np.zeros((4, 4))))
-    assert xp.streams_used[-1] == stream.ptr
-
-
-def test_other_libraries_come_through_dlpack(xp):
-    array = xp.asarray(arch())
-
-    class Foreign:
-        def __dlpack_device__(self):
-            return array.__dlpack_device__()
-
-        def __dlpack__(self, **options):
-            return array.__dlpack__(**options) if hasattr(array, "__dlpack__") else array
-
-    segmenter = ub.Segmenter("foroughi")
-    assert_same(segmenter(Foreign(), 0.1).to_host(), segmenter(array, 0.1).to_host())
-
-
-def test_pytorch_tensors(xp, monkeypatch):
-    torch = pytest.importorskip("torch")
-    frame = arch()
-    tensor = torch.from_numpy(frame.T.copy()).T.requires_grad_()
-    if xp.__version__ == "twin":  # Its device memory is the host's.
-        monkeypatch.setattr(torch.Tensor, "__dlpack_device__", lambda self: (2, 0))
-        stream = SimpleNamespace(cuda_stream=0, synchronize=lambda: None)
-        monkeypatch.setattr(torch.cuda, "current_stream", lambda device: stream)
-    else:
-        tensor = tensor.cuda()
-    assert arrays.adopt(tensor)[1].data_ptr() == tensor.data_ptr()
-    segmenter = ub.Segmenter("foroughi", device="cuda")
-    found, expected = segmenter(tensor, 0.1), segmenter(frame, 0.1)
-    assert found.points.device == found.probability.device == tensor.device
-    assert found.count.item() == len(expected.points) > 0
-    np.testing.assert_allclose(found.to_world(np.eye(4)).cpu(), expected.to_world(np.eye(4)))
-    np.testing.assert_array_equal(
-        ub.kernels.trace(tensor / 255).cpu(), ub.kernels.trace(frame / 255)
-    )
-
-
-def test_running_out_of_memory_leaves_the_gpu_usable(xp):
-    with pytest.raises(RuntimeError, match="no memory left"):
-        backends.backend(0).allocate(2**42, pinned=False)
-    assert len(ub.Segmenter("foroughi", device="cuda")(arch(), 0.1).points)
-
-
 def test_the_tensor_cores_pass_their_check(xp):
-    assert ub.Segmenter()(xp.asarray(speckle((50, 50))), 0.1)._counts[3]
+    surface = ub.Segmenter()(xp.asarray(speckle((50, 50))), 0.1)
+    assert surface._plan.used_tensor_cores(surface._result.words.get())
 
 
 @pytest.mark.parametrize("model", MODELS)

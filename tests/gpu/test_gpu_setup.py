@@ -72,6 +72,16 @@ def test_the_command_line_does_not_fall_back_in_silence(tmp_path):
     assert "GPU: none. The backend would be" in usbone("info").stdout
 
 
+def test_the_stand_in_has_nothing_that_cupy_lacks():
+    cupy = pytest.importorskip("cupy", reason="needs the 'test-cuda' extra")
+    for ours, theirs in ((fake_cupy.cuda, cupy.cuda), (fake_cupy.cuda.runtime, cupy.cuda.runtime)):
+        assert [name for name in vars(ours) if not hasattr(theirs, name)] == []
+    for library in (fake_cupy, cupy):
+        error = library.cuda.runtime.CUDARuntimeError(2)
+        assert (error.status, isinstance(error, MemoryError)) == (2, False)
+    assert "cudaErrorMemoryAllocation" in str(error)
+
+
 def test_an_old_card_is_refused(monkeypatch):
     monkeypatch.setenv("USBONE_GPU", "cupy")
     monkeypatch.setitem(sys.modules, "cupy", fake_cupy)

@@ -4,50 +4,17 @@ The library's own CuPy backend drives it, so that is tested too.
 """
 
 import ctypes
-import hashlib
-import os
-import subprocess
-import threading
 from contextlib import nullcontext
-from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
+from . import streams
+from .library import twin
+from .streams import Event, Stream, by_handle, get_current_stream, streams_used  # noqa: F401
+
 __version__ = "twin"
 int32 = np.int32
-_ROOT = Path(__file__).parents[2]
-_lock = threading.Lock()
-_current = threading.local()
-streams_used = []
-
-
-@cache
-def twin():
-    headers = ["cuda/*.cuh", "cpp/src/portable/*.hpp", "cpp/include/usbone/geometry.hpp"]
-    sources = [Path(__file__).with_name("twin.cpp")]
-    sources += [path for pattern in headers for path in sorted(_ROOT.glob(pattern))]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
-    target = _ROOT / f"build/twin-{digest}.so"
-    if not target.exists():
-        target.parent.mkdir(exist_ok=True)
-        flags = [
-            "-std=c++20",
-            "-O2",
-            "-shared",
-            "-fPIC",
-            "-fno-semantic-interposition",
-            "-fno-strict-aliasing",
-            *(f"-I{_ROOT / folder}" for folder in ("cuda", "cpp/src", "cpp/include")),
-        ]
-        subprocess.run(
-            [os.environ.get("CXX", "c++"), *flags, sources[0], "-o", target],
-            check=True,
-        )
-    library = ctypes.CDLL(str(target))
-    library.twin_launch.restype = ctypes.c_char_p
-    return library
 
 
 class ndarray:
@@ -55,8 +22,8 @@ class ndarray:
 
     device = SimpleNamespace(id=0)
 
-    def __init__(self, host):
-        self._host = host
+    def __init__(self, host, lender=None):
+        self._host, self._lender = host, lender
         self.shape, self.strides, self.dtype, self.ndim = (
             host.shape,
             host.strides,
@@ -68,6 +35,10 @@ class ndarray:
     def __dlpack_device__(self):
         return 2, 0
 
+    @property
+    def __cuda_array_interface__(self):
+        return self._host.__array_interface__ | {"stream": get_current_stream().ptr or None}
+
     def __array__(self, *arguments, **options):
         raise TypeError("implicit conversion to a NumPy array is not allowed")
 
@@ -75,22 +46,49 @@ class ndarray:
         return len(self._host)
 
     def get(self):
+        get_current_stream().synchronize()
         return self._host.copy()
 
+    def __del__(self):
+        # A pool hands its own memory on in the order of the stream. Borrowed memory goes at once.
+        if self._lender is None:
+            get_current_stream().submit(lambda host=self._host: None)
 
-def _forward(name):
+
+def _view(name):
     def method(self, *arguments):
-        return ndarray(getattr(self._host, name)(*(getattr(a, "_host", a) for a in arguments)))
+        return ndarray(getattr(self._host, name)(*arguments), self._lender)
 
     return method
 
 
-for _name in ("__getitem__", "__matmul__", "__add__", "astype", "reshape", "view", "transpose"):
-    setattr(ndarray, _name, _forward(_name))
+def _computed(name):
+    def method(self, *arguments):
+        hosts = [getattr(argument, "_host", argument) for argument in arguments]
+        return ndarray(getattr(self.get(), name)(*hosts))
+
+    return method
+
+
+for _name in ("__getitem__", "reshape", "view", "transpose"):
+    setattr(ndarray, _name, _view(_name))
+for _name in ("__matmul__", "__add__", "astype"):
+    setattr(ndarray, _name, _computed(_name))
 
 
 def asarray(array):
+    if interface := getattr(array, "__cuda_array_interface__", None):
+        host = np.asarray(SimpleNamespace(__array_interface__=interface))
+        return ndarray(host, lender=array)
     return ndarray(np.array(array))
+
+
+def from_dlpack(array):
+    return ndarray(array.__dlpack__()._host, lender=array)
+
+
+def stack(arrays):
+    return ndarray(np.stack([array.get() for array in arrays]))
 
 
 def zeros(shape, dtype):
@@ -103,53 +101,23 @@ def empty(shape, dtype):
     return ndarray(array)
 
 
-def from_dlpack(array):
-    return array.__dlpack__()
+class CUDARuntimeError(RuntimeError):
+    def __init__(self, status):
+        super().__init__(f"CUDA error {status}")
+        self.status = status
 
 
 class Memory:
+    """Straight from the runtime, past CuPy's pools and their MemoryError."""
+
     def __init__(self, size):
         if size > 2**31:
-            raise MemoryError
+            raise CUDARuntimeError(2)
         self._block = np.full(size, 0xFF, np.uint8)
         self.ptr = self._block.ctypes.data
 
-
-class Stream:
-    """Work is done at once, unless it is being captured."""
-
-    def __init__(self, non_blocking=False, ptr=None):
-        self.ptr, self.captured = id(self) if ptr is None else ptr, None
-
-    @classmethod
-    def from_external(cls, handle):
-        return cls(ptr=handle.__cuda_stream__()[1])
-
-    def __enter__(self):
-        _current.streams = [*getattr(_current, "streams", []), self]
-        return self
-
-    def __exit__(self, *error):
-        _current.streams.pop()
-
-    def begin_capture(self):
-        self.captured = []
-
-    def end_capture(self):
-        work, self.captured = self.captured, None
-        return SimpleNamespace(
-            launch=lambda stream: [streams_used.append(stream.ptr), *(run() for run in work)]
-        )
-
-    def synchronize(self):
-        pass
-
-    def wait_event(self, event):
-        pass
-
-
-def _current_stream(device=0):
-    return (getattr(_current, "streams", None) or [Stream(ptr=0)])[-1]
+    def __del__(self):
+        streams.synchronise_device()  # As cudaFree does.
 
 
 def RawModule(code, options):
@@ -160,14 +128,13 @@ def RawModule(code, options):
 
             def run():
                 sizes = (ctypes.c_int * 3)(*grid), *block, shared_mem
-                with _lock:
+                with streams.lock:
                     fault = twin().twin_launch(
                         name.encode(), *sizes, memory, kernel, ctypes.c_size_t(len(kernel))
                     )
                 assert fault is None, (name, fault)
 
-            captured = _current_stream().captured
-            return run() if captured is None else captured.append(run)
+            get_current_stream().submit(run)
 
         assert name.removeprefix("usbone_") in code
         return launch
@@ -175,19 +142,28 @@ def RawModule(code, options):
     return SimpleNamespace(get_function=get_function)
 
 
+def _copy(to, source, size, kind, stream):
+    by_handle(stream).submit(lambda: ctypes.memmove(to, source, size))
+
+
+def _fill(to, value, size, stream):
+    by_handle(stream).submit(lambda: ctypes.memset(to, value, size))
+
+
 cuda = SimpleNamespace(
     Device=nullcontext,
-    Event=lambda disable_timing: SimpleNamespace(record=lambda stream: None),
+    Event=Event,
     Memory=Memory,
     PinnedMemory=Memory,
     Stream=Stream,
-    get_current_stream=_current_stream,
+    get_current_stream=get_current_stream,
     compiler=SimpleNamespace(CompileException=SyntaxError),
     runtime=SimpleNamespace(
         getDeviceProperties=lambda device: {"name": b"the CPU", "major": 9, "minor": 0},
         memcpyDefault=4,
-        memcpyAsync=lambda to, source, size, kind, stream: ctypes.memmove(to, source, size),
-        memsetAsync=lambda to, value, size, stream: ctypes.memset(to, value, size),
-        streamSynchronize=lambda stream: None,
+        memcpyAsync=_copy,
+        memsetAsync=_fill,
+        streamSynchronize=lambda stream: by_handle(stream).synchronize(),
+        CUDARuntimeError=CUDARuntimeError,
     ),
 )

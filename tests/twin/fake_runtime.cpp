@@ -1,4 +1,6 @@
 // As much of the CUDA runtime as cuda/native.cpp uses, on host memory and the CPU twin.
+#include "fake_runtime.hpp"
+
 #include <cuda_runtime_api.h>
 
 #include <cstdlib>
@@ -39,6 +41,25 @@ cudaError_t status(bool fine, cudaError_t error = cudaErrorLaunchFailure) {
   return fine ? cudaSuccess : error;
 }
 
+bool exists(int device) { return device >= 0 && device < twin::kDevices; }
+
+/// As in the real runtime, nearly any call gives a thread without a context one, making it if need
+/// be.
+void bind(int device = twin::current_device()) {
+  twin::context = &twin::has_context[device];
+  *twin::context = true;
+}
+
+int get_context(void** context) {
+  *context = twin::context;
+  return 0;
+}
+
+int set_context(void* context) {
+  twin::context = static_cast<bool*>(context);
+  return 0;
+}
+
 }  // namespace
 
 namespace usbone::gpu {
@@ -53,27 +74,44 @@ struct CUgraphExec_st : CUgraph_st {};
 // clang-format off
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "a launch failed"; }
-cudaError_t cudaGetDeviceCount(int* count) { *count = 1; return cudaSuccess; }
-cudaError_t cudaGetDevice(int* device) { *device = 0; return cudaSuccess; }
-cudaError_t cudaSetDevice(int device) { return status(device == 0, cudaErrorInvalidDevice); }
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* about, int device) { about->major = 9; return cudaSetDevice(device); }
-cudaError_t cudaMalloc(void** at, size_t bytes) { *at = bytes >> 32 ? nullptr : std::malloc(bytes); return status(*at, cudaErrorMemoryAllocation); }
+cudaError_t cudaGetDeviceCount(int* count) { *count = twin::kDevices; return cudaSuccess; }
+cudaError_t cudaGetDevice(int* device) { *device = twin::current_device(); return cudaSuccess; }
+cudaError_t cudaSetDevice(int device) { if (exists(device)) bind(device); return status(exists(device), cudaErrorInvalidDevice); }
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* about, int device) { about->major = 9; return status(exists(device), cudaErrorInvalidDevice); }
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void*) { bind(); return status(twin::current_device() != twin::kDeviceWithoutCode, cudaErrorNoKernelImageForDevice); }
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t*, unsigned) { bind(); return cudaSuccess; }
+cudaError_t cudaStreamDestroy(cudaStream_t) { bind(); return cudaSuccess; }
+cudaError_t cudaMalloc(void** at, size_t bytes) { bind(); *at = bytes >> 32 ? nullptr : std::malloc(bytes); return status(*at, cudaErrorMemoryAllocation); }
 cudaError_t cudaMallocHost(void** at, size_t bytes) { return cudaMalloc(at, bytes); }
-cudaError_t cudaFree(void* at) { std::free(at); return cudaSuccess; }
+cudaError_t cudaFree(void* at) { bind(); std::free(at); return cudaSuccess; }
 cudaError_t cudaFreeHost(void* at) { return cudaFree(at); }
-cudaError_t cudaMemsetAsync(void* at, int value, size_t bytes, cudaStream_t) { std::memset(at, value, bytes); return cudaSuccess; }
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t) { std::memcpy(to, from, bytes); return cudaSuccess; }
-cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return cudaSuccess; }
-cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
-cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
-cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) { *graph = new CUgraph_st; return cudaSuccess; }
-cudaError_t cudaGraphDestroy(cudaGraph_t graph) { delete graph; return cudaSuccess; }
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) { delete graph; return cudaSuccess; }
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t graph, unsigned long long) { *made = new CUgraphExec_st{*graph}; return cudaSuccess; }
+cudaError_t cudaMemsetAsync(void* at, int value, size_t bytes, cudaStream_t) { bind(); std::memset(at, value, bytes); return cudaSuccess; }
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t) { bind(); std::memcpy(to, from, bytes); return cudaSuccess; }
+cudaError_t cudaStreamSynchronize(cudaStream_t) { bind(); return cudaSuccess; }
+cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { bind(); return cudaSuccess; }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { bind(); return cudaSuccess; }
+cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { bind(); return cudaSuccess; }
+cudaError_t cudaEventSynchronize(cudaEvent_t) { bind(); return cudaSuccess; }
+cudaError_t cudaEventDestroy(cudaEvent_t) { bind(); return cudaSuccess; }
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) { bind(); *graph = new CUgraph_st; return cudaSuccess; }
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) { bind(); delete graph; return cudaSuccess; }
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) { bind(); delete graph; return cudaSuccess; }
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t graph, unsigned long long) { bind(); *made = new CUgraphExec_st{*graph}; return cudaSuccess; }
 // clang-format on
+
+#if CUDART_VERSION >= 12050
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                             unsigned long long, cudaDriverEntryPointQueryResult*) {
+#else
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long,
+                                    cudaDriverEntryPointQueryResult*) {
+#endif
+  const std::string wanted = name;
+  *function = nullptr;
+  if (wanted == "cuCtxGetCurrent") *function = reinterpret_cast<void*>(get_context);
+  if (wanted == "cuCtxSetCurrent") *function = reinterpret_cast<void*>(set_context);
+  return cudaSuccess;
+}
 
 cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                    const cudaGraphNode_t* after, size_t count,

@@ -37,13 +37,6 @@ struct ResultLayout {
   int probability = 0;
 };
 
-struct Counts {
-  Grid grid;
-  int points = 0;
-  int segments = 0;
-  bool tensor_cores = false;  ///< Whether they passed their check on this card.
-};
-
 /// Everything that is known before the data. It needs no GPU.
 struct Plan {
   USBONE_API static Plan segment(const Model& model, int rows, int columns, Spacing spacing);
@@ -77,9 +70,12 @@ struct Plan {
                         std::optional<ValueRange> range, const Geometry& geometry, void* result,
                         Launch& launch) const;
 
-  /// Reads the start of a segmenter's result, up to `layout.points`, from host memory.
+  /// Reads a segmenter's result in host memory, up to `layout.probability`. What lies from there
+  /// on is not read, but `surface.probability` views it.
   /// @throws std::invalid_argument if the frame was refused.
-  [[nodiscard]] USBONE_API Counts counts(const void* result) const;
+  USBONE_API void decode(const void* result, Surface& surface) const;
+  /// Whether the tensor cores passed their check on the card that made a segmenter's result.
+  [[nodiscard]] USBONE_API static bool used_tensor_cores(const void* result);
 
   std::string constants;
   std::size_t frame_bytes = 0;
@@ -111,6 +107,8 @@ class Executor {
 
 /// Memory on the device, or pinned on the host.
 USBONE_API std::shared_ptr<void> allocate(std::size_t bytes, bool pinned, int device);
+/// A Stream that does not wait for the default one.
+USBONE_API std::shared_ptr<void> make_stream(int device);
 USBONE_API void copy(void* to, const void* from, std::size_t bytes, Stream stream, int device);
 USBONE_API void synchronise(Stream stream, int device);
 

@@ -55,6 +55,10 @@ USBONE_API void grey_levels(const FrameView& frame, std::optional<ValueRange> ra
 USBONE_API void mark_near_contour(const double* contour, Spacing spacing, double radius,
                                   ImageView<std::uint8_t> out);
 
+/// Turns positions in a frame, a (row, column) in each row of `positions`, into how far down and
+/// across a grid's field they lie, from 0 to 1.
+USBONE_API void to_field_shares(const Grid& grid, ImageView<float> positions);
+
 struct TreeOptions {
   int min_child = 8;
   int max_depth = 64;

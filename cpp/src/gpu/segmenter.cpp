@@ -1,5 +1,5 @@
-#include <algorithm>
-#include <list>
+#include <tuple>
+#include <usbone/gpu_cache.hpp>
 #include <usbone/gpu_plan.hpp>
 
 #include "call.cuh"
@@ -9,11 +9,12 @@
 namespace usbone::gpu {
 namespace {
 
-constexpr std::size_t kMaxSettings = 16;
+/// A frame's rows and columns, and their spacing.
+using Setting = std::tuple<int, int, double, double>;
 
-/// What frames of one size and spacing need.
-struct Setting {
-  Setting(Plan planned, int device)
+/// What frames of one setting need.
+struct Job {
+  Job(Plan planned, int device)
       : plan(std::move(planned)),
         on_device(allocate(plan.result_bytes, false, device)),
         on_host(allocate(plan.result_bytes, true, device)),
@@ -32,7 +33,8 @@ struct Segmenter::Impl {
 
   Model model;
   int device;
-  std::list<Setting> settings;  // The last used first.
+  PlanCache<Setting, std::unique_ptr<Job>> jobs;
+  std::unique_ptr<Job>* job = nullptr;  // The one that was prepared last.
   Launch begin;
   std::optional<Stream> stream;  // Of the last frame.
   Surface surface;
@@ -47,21 +49,16 @@ Segmenter::~Segmenter() = default;
 void Segmenter::prepare(int rows, int columns, Spacing spacing) {
   Impl& self = *impl_;
   self.stream.reset();
-  const auto known = std::ranges::find_if(self.settings, [&](const Setting& setting) {
-    const Plan& plan = setting.plan;
-    return plan.frame_rows == rows && plan.frame_columns == columns &&
-           plan.spacing.row_mm == spacing.row_mm && plan.spacing.column_mm == spacing.column_mm;
-  });
-  if (known != self.settings.end()) {
-    self.settings.splice(self.settings.begin(), self.settings, known);
-    return;
-  }
+  const Setting setting{rows, columns, spacing.row_mm, spacing.column_mm};
+  self.job = self.jobs.find(setting);
+  if (self.job != nullptr) return;
   Plan plan = Plan::segment(self.model, rows, columns, spacing);
   self.surface.points.reserve(plan.columns);
   self.surface.segment_starts.reserve(plan.columns);
   self.begin.arguments.reserve(sizeof(detail::device::Begin));
-  if (self.settings.size() == kMaxSettings) self.settings.pop_back();
-  self.settings.emplace_front(std::move(plan), self.device);
+  const std::size_t bytes = plan.arena_bytes(1);
+  const auto make = [&] { return std::make_unique<Job>(std::move(plan), self.device); };
+  self.job = &self.jobs.add(setting, bytes, make);
 }
 
 void Segmenter::enqueue(const FrameView& frame, Spacing spacing, Stream stream,
@@ -70,35 +67,20 @@ void Segmenter::enqueue(const FrameView& frame, Spacing spacing, Stream stream,
   self.stream.reset();
   detail::check_size("frame", frame.data, frame.rows, frame.columns);
   prepare(frame.rows, frame.columns, spacing);
-  Setting& setting = self.settings.front();
-  setting.plan.begin({frame}, {}, 1, range, geometry, setting.on_device.get(), self.begin);
-  setting.executor.run(self.begin, stream);
+  Job& job = **self.job;
+  job.plan.begin({frame}, {}, 1, range, geometry, job.on_device.get(), self.begin);
+  job.executor.run(self.begin, stream);
   self.stream = stream;
 }
 
 const Surface& Segmenter::result() {
   Impl& self = *impl_;
   if (!self.stream) throw std::logic_error("no frame was enqueued");
-  const Setting& setting = self.settings.front();
-  const Plan& plan = setting.plan;
-  copy(setting.on_host.get(), setting.on_device.get(), plan.result_bytes, *self.stream,
-       self.device);
+  const Job& job = **self.job;
+  copy(job.on_host.get(), job.on_device.get(), job.plan.result_bytes, *self.stream, self.device);
   synchronise(*self.stream, self.device);
-
-  const Counts counts = plan.counts(setting.on_host.get());
-  const auto* words = static_cast<const float*>(setting.on_host.get());
-  const auto* starts = static_cast<const int*>(setting.on_host.get()) + plan.layout.segment_starts;
-  Surface& surface = self.surface;
-  surface.points.clear();
-  for (int i = 0; i < counts.points; ++i) {
-    const float* point = words + plan.layout.points + 2 * i;
-    surface.points.push_back({point[0], point[1], words[plan.layout.confidence + i]});
-  }
-  surface.segment_starts.assign(starts, starts + counts.segments);
-  surface.grid = counts.grid;
-  surface.probability = {words + plan.layout.probability, counts.grid.rows, counts.grid.columns,
-                         plan.columns};
-  return surface;
+  job.plan.decode(job.on_host.get(), self.surface);
+  return self.surface;
 }
 
 }  // namespace usbone::gpu

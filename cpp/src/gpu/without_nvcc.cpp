@@ -18,6 +18,7 @@ Executor::Executor(const Plan&, int, int) { refuse(); }
 Executor::~Executor() = default;
 void Executor::run(const Launch&, Stream) { refuse(); }
 std::shared_ptr<void> allocate(std::size_t, bool, int) { refuse(); }
+std::shared_ptr<void> make_stream(int) { refuse(); }
 void copy(void*, const void*, std::size_t, Stream, int) { refuse(); }
 void synchronise(Stream, int) { refuse(); }
 

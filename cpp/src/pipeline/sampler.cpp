@@ -18,6 +18,16 @@ void grey_levels(const FrameView& frame, std::optional<ValueRange> range,
   for (int y = 0; y < grey.rows; ++y) std::copy_n(grey[y], grey.columns, out[y]);
 }
 
+void to_field_shares(const Grid& grid, ImageView<float> positions) {
+  check_between("the length of a position", positions.columns, 2, 2);
+  const Field field = field_of(grid);
+  for (int i = 0; i < positions.rows; ++i) {
+    const Position at{positions[i][0], positions[i][1]};
+    positions[i][0] = field.share_down(at);
+    positions[i][1] = field.share_across(at);
+  }
+}
+
 struct FrameSampler::Impl {
   explicit Impl(GridRule rule) : scanlines(rule) {}
 

@@ -55,17 +55,4 @@ Plan Plan::segment(const Model& model, int rows, int columns, Spacing spacing) {
   return finished;
 }
 
-// The device only declines a bad frame; the checks that say why are the CPU's own.
-Counts Plan::counts(const void* result) const {
-  Summary summary{};
-  std::memcpy(&summary, result, sizeof summary);
-  const detail::Extremes found{summary.lowest, summary.highest};
-  detail::check_finite(found);
-  if (summary.needs_white != 0) detail::infer_white(found, summary.is_float != 0);
-  Grid grid = detail::grid_over(summary.field, spacing, {pitch_mm, max_rows});
-  grid.rows = summary.rows;
-  grid.columns = summary.columns;
-  return {grid, summary.points, summary.segments, summary.tensor_cores == kSound};
-}
-
 }  // namespace usbone::gpu

@@ -3,29 +3,10 @@
 import os
 from functools import cache
 from importlib.util import find_spec
-from typing import Protocol
 
 from .. import _core
-
-
-class Executor(Protocol):
-    def run(self, begin: _core.Launch, stream: int, /) -> None: ...
-
-
-class Memory(Protocol):
-    @property
-    def ptr(self) -> int: ...
-
-
-class Backend(Protocol):
-    """One device. Addresses and streams are integers. Failures raise RuntimeError."""
-
-    description: str
-
-    def executor(self, plan: _core.Plan, batch: int) -> Executor: ...
-    def allocate(self, size: int, pinned: bool) -> Memory: ...
-    def copy(self, to: int, source: int, size: int, stream: int) -> None: ...
-    def synchronise(self, stream: int) -> None: ...
+from .cupy_backend import CupyBackend
+from .protocols import Backend, Executor, Resource
 
 
 class NativeBackend:
@@ -36,8 +17,11 @@ class NativeBackend:
     def executor(self, plan: _core.Plan, batch: int) -> Executor:
         return _core.Executor(plan, batch, self._device)
 
-    def allocate(self, size: int, pinned: bool) -> Memory:
-        return _core.Memory(size, pinned, self._device)
+    def allocate(self, size: int, pinned: bool) -> Resource:
+        return _core.gpu_allocate(size, pinned, self._device)
+
+    def new_stream(self) -> Resource:
+        return _core.gpu_stream(self._device)
 
     def copy(self, to: int, source: int, size: int, stream: int) -> None:
         _core.gpu_copy(to, source, size, stream, self._device)
@@ -67,8 +51,6 @@ def _open(name: str, reason: str, device: int) -> Backend:
             f"cannot use the GPU: it needs CuPy, since {reason}; install the CuPy package for "
             "your CUDA version, such as cupy-cuda13x"
         )
-    from .cupy_backend import CupyBackend
-
     return CupyBackend(device)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from importlib.resources import files
 from typing import Any
@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .backends import Executor, Memory
+from .protocols import Executor, Resource
 
 OPTIONS = ("--std=c++17", "-DUSBONE_DEFINE_KERNELS")
 _LEAST_CAPABILITY = 75
+_OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation.
 _OWN_INCLUDE = r'#include ["<]([\w/]+\.(?:cuh|hpp))[">]'
 
 
@@ -34,6 +35,21 @@ def source() -> str:
 def _by_value(contents: bytes) -> Any:
     """CuPy passes a NumPy array of one item to a kernel as a struct."""
     return np.frombuffer(contents, np.dtype([("bytes", np.uint8, len(contents))]))
+
+
+@contextmanager
+def failures_of(cupy: Any, device: int) -> Iterator[None]:
+    """Work on a device, and report CuPy's failures as the native backend does its own."""
+    try:
+        with cupy.cuda.Device(device):
+            yield
+    except (MemoryError, cupy.cuda.runtime.CUDARuntimeError) as error:
+        # Its pools raise the first, and the runtime itself the second.
+        is_full = isinstance(error, MemoryError) or error.status == _OUT_OF_MEMORY
+        cause = "it has no memory left" if is_full else f"CuPy reports {error}"
+        raise RuntimeError(f"cannot use the GPU: {cause}") from error
+    except cupy.cuda.compiler.CompileException as error:
+        raise RuntimeError(f"cannot use the GPU: the kernels did not compile: {error}") from error
 
 
 class _Handle:
@@ -65,18 +81,18 @@ class CupyBackend:
             module = cupy.RawModule(code=source(), options=OPTIONS)
             self.kernels = {name: module.get_function(name) for name in _core.kernel_names()}
 
+    def scope(self) -> AbstractContextManager[None]:
+        return failures_of(self.cupy, self._device)
+
     @contextmanager
-    def scope(self) -> Iterator[None]:
-        """On this device. CuPy's other failures are RuntimeErrors already."""
+    def current(self, stream: Any) -> Iterator[None]:
+        """`with stream:` would not do: it ends by dropping a stream that was set with `use()`."""
+        previous = self.cupy.cuda.get_current_stream(self._device)
+        stream.use()
         try:
-            with self.cupy.cuda.Device(self._device):
-                yield
-        except MemoryError as error:
-            raise RuntimeError("cannot use the GPU: it has no memory left") from error
-        except self.cupy.cuda.compiler.CompileException as error:
-            raise RuntimeError(
-                f"cannot use the GPU: the kernels did not compile: {error}"
-            ) from error
+            yield
+        finally:
+            previous.use()
 
     def _stream(self, handle: int) -> Any:
         cuda = self.cupy.cuda
@@ -88,11 +104,18 @@ class CupyBackend:
         with self.scope():
             return _CupyExecutor(self, plan, batch)
 
-    def allocate(self, size: int, pinned: bool) -> Memory:
+    def allocate(self, size: int, pinned: bool) -> Resource:
         # Past CuPy's pools: these blocks outlive many streams, and freeing one waits for its users.
         with self.scope():
-            block: Memory = (self.cupy.cuda.PinnedMemory if pinned else self.cupy.cuda.Memory)(size)
+            block: Resource = (self.cupy.cuda.PinnedMemory if pinned else self.cupy.cuda.Memory)(
+                size
+            )
             return block
+
+    def new_stream(self) -> Resource:
+        with self.scope():
+            stream: Resource = self.cupy.cuda.Stream(non_blocking=True)
+            return stream
 
     def copy(self, to: int, source: int, size: int, stream: int) -> None:
         with self.scope():
@@ -114,7 +137,8 @@ class _CupyExecutor:
         self._arena_argument = _by_value(plan.arena_argument(self._arena.ptr))
         self._done = cuda.Event(disable_timing=True)
         constants = np.frombuffer(plan.constants, np.uint8)
-        with cuda.Stream(non_blocking=True) as stream:
+        stream = cuda.Stream(non_blocking=True)
+        with backend.current(stream):
             cuda.runtime.memsetAsync(self._arena.ptr, 0, size, stream.ptr)
             backend.copy(self._arena.ptr, constants.ctypes.data, len(constants), stream.ptr)
             stream.synchronize()
@@ -134,8 +158,10 @@ class _CupyExecutor:
         )
 
     def run(self, begin: _core.Launch, stream: int, /) -> None:
-        with self._backend.scope(), self._backend.stream(stream) as queue:
+        with self._backend.scope():
+            queue = self._backend.stream(stream)
             queue.wait_event(self._done)
-            self._launch(begin)
+            with self._backend.current(queue):
+                self._launch(begin)
             self._graph.launch(queue)
             self._done.record(queue)

@@ -1,43 +1,28 @@
 """A segmenter's result as the GPU leaves it."""
 
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .. import _core
 from ..geometry import FanField, Grid, LinearField
 from ..surface import Surface, affine_part
-from .arrays import Library
+from .arrays import Library, release_borrowed
 from .kernels import run_plan
 
 
-class _Result:
+class _Parts:
     """Views of the parts of one frame's result, in any array library."""
 
     def __init__(self, plan: _core.Plan, words: Any) -> None:
-        count, points, confidence, starts, probability = plan.layout
-        self.head = words[:points]
-        self.count = words[count : count + 1]
-        self.points = words[points:confidence].reshape(-1, 2)
-        self.confidence = words[confidence:starts]
-        self.starts = words[starts:probability]
-        self.probability = words[probability:].reshape(plan.rows, plan.columns)
-
-
-def host_surface(plan: _core.Plan, words: NDArray[np.float32], shape: tuple[int, int]) -> Surface:
-    """Raises ValueError for a frame that was refused."""
-    result = _Result(plan, words)
-    grid, points, segments, _ = plan.counts(result.head)
-    return Surface(
-        shape,
-        result.points[:points].copy(),
-        result.confidence[:points].copy(),
-        result.starts[:segments].view(np.int32).tolist(),
-        grid,
-        result.probability[: grid[4], : grid[5]].copy(),
-    )
+        at = plan.layout
+        self.words = words
+        self.count = words[at.count : at.count + 1]
+        self.points = words[at.points : at.confidence].reshape(-1, 2)
+        self.confidence = words[at.confidence : at.segment_starts]
+        self.probability = words[at.probability :].reshape(plan.rows, plan.columns)
 
 
 class DeviceSurface:
@@ -62,13 +47,18 @@ class DeviceSurface:
         self._results, self._index = results, index
 
     @cached_property
-    def _result(self) -> _Result:
-        return _Result(self._plan, self._results[self._index])
+    def _result(self) -> _Parts:
+        return _Parts(self._plan, self._results[self._index])
+
+    def _decode(self, words: Any) -> Surface:
+        self._stream.synchronize()
+        release_borrowed()
+        return Surface(self.shape, *self._plan.decode(self._library.to_host(words)))
 
     @cached_property
-    def _counts(self) -> tuple[tuple[Any, ...], int, int, bool]:
-        self._stream.synchronize()
-        return self._plan.counts(self._library.to_host(self._result.head))
+    def _outline(self) -> Surface:
+        """On the host, but without the probability, which is most of the result."""
+        return self._decode(self._result.words[: self._plan.layout.probability])
 
     @property
     def padded_points(self) -> Any:
@@ -86,15 +76,15 @@ class DeviceSurface:
 
     @property
     def points(self) -> Any:
-        return self._result.points[: self._counts[1]]
+        return self._result.points[: len(self._outline.points)]
 
     @property
     def confidence(self) -> Any:
-        return self._result.confidence[: self._counts[1]]
+        return self._result.confidence[: len(self._outline.points)]
 
     @property
     def grid(self) -> Grid:
-        return Grid.of(self._counts[0])
+        return self._outline.grid
 
     @property
     def geometry(self) -> LinearField | FanField | None:
@@ -106,9 +96,8 @@ class DeviceSurface:
 
     @property
     def segments(self) -> list[Any]:
-        _, count, segments, _ = self._counts
-        starts = self._library.to_host(self._result.starts)[:segments].view(np.int32).tolist()
-        return [self.points[a:b] for a, b in zip(starts, [*starts[1:], count], strict=False)]
+        ends = accumulate(map(len, self._outline.segments), initial=0)
+        return [self.points[start:end] for start, end in pairwise(ends)]
 
     @cached_property
     def probability(self) -> Any:
@@ -126,10 +115,7 @@ class DeviceSurface:
 
     def to_host(self) -> Surface:
         """A plain `Surface`, with NumPy arrays."""
-        self._stream.synchronize()
-        return host_surface(
-            self._plan, self._library.to_host(self._results[self._index]), self.shape
-        )
+        return self._decode(self._result.words)
 
     def __repr__(self) -> str:
-        return f"<DeviceSurface: {self._counts[1]} points in {self._counts[2]} segments>"
+        return repr(self._outline).replace("Surface", "DeviceSurface")
