@@ -6,12 +6,18 @@ from helpers import small_scene, write_dataset
 from PIL import Image
 
 import usbone_fast as ub
+from usbone_fast.datasets.formats import LabelReader
 from usbone_fast.datasets.labels import load_label, mask_contour
+from usbone_fast.datasets.scans import Scan
 from usbone_fast.io.tables import parse_number
 
 
 def contents(dataset):
-    return [(e.image.resolve(), e.label.resolve(), e.subject, e.spacing) for e in dataset]
+    return [(e.image.resolve(), e.label, e.subject, e.spacing) for e in dataset]
+
+
+def drawing(path):
+    return LabelReader().read(path, Scan(path.with_name("scan.png"), "scan.png"), (1, 1))[None]
 
 
 VARIANTS = {
@@ -72,6 +78,22 @@ def test_an_unusable_manifest_is_named(tmp_path, contents, cause):
         ub.Dataset.open(tmp_path / "m.csv")
 
 
+def test_a_path_gives_the_manifest_s_dataset(manifest):
+    assert contents(ub.Dataset(str(manifest))) == contents(ub.Dataset.open(manifest))
+    assert len(ub.Dataset(manifest.parent, spacing=0.2)) == 12
+    with pytest.raises(TypeError, match="one path"):
+        ub.Dataset([str(manifest)])
+
+
+def test_a_fault_of_every_row_is_said_once(manifest):
+    path = manifest.with_name("unscaled.csv")
+    path.write_text(manifest.read_text().replace(",0.2", ","))
+    with pytest.raises(
+        ValueError, match=r"12 problems:\n  row 2, .* and 7 more: it has no spacing"
+    ):
+        ub.Dataset(path)
+
+
 def test_spacing_by_axis_and_by_argument(manifest):
     path = manifest.with_name("axes.csv")
     pair = "images/0.png,labels/0.png"
@@ -85,7 +107,8 @@ def test_folders_are_paired_by_name(manifest, tmp_path):
             (tmp_path / folder / subject).mkdir(parents=True)
             shutil.copy(manifest.parent / folder / "0.png", tmp_path / folder / subject / target)
     dataset = ub.Dataset.open(tmp_path, spacing=0.2)
-    assert [(e.subject, e.label.name) for e in dataset] == [("a", "1_mask.PNG"), ("b", "1.png")]
+    assert [(e.subject, e.name) for e in dataset] == [("a", "a/1.png"), ("b", "b/1.png")]
+    np.testing.assert_array_equal(dataset.examples[0].load()[1].mask, small_scene(0).label)
     with pytest.raises(ValueError, match="spacing is required"):
         ub.Dataset.open(tmp_path)
     (tmp_path / "labels/b/1.png").unlink()
@@ -113,7 +136,7 @@ def test_masks_in_any_encoding(encode, tmp_path):
     mask = small_scene(0).label
     Image.fromarray(encode(mask)).save(tmp_path / "label.tif")
     np.testing.assert_array_equal(
-        load_label(tmp_path / "label.tif", mask.shape, (0.2, 0.2)).mask, mask
+        load_label(drawing(tmp_path / "label.tif"), mask.shape, (0.2, 0.2)).mask, mask
     )
 
 
@@ -121,7 +144,7 @@ def test_control_points_are_joined_by_a_spline(tmp_path):
     x = np.arange(10, 91, 10)
     lines = [f"{column};{20 + (column - 50) ** 2 / 100}".replace(".", ",") for column in x]
     (tmp_path / "label.csv").write_text("\n".join(["X;Y", *lines]))
-    label = load_label(tmp_path / "label.csv", (60, 100), (0.1, 0.1))
+    label = load_label(drawing(tmp_path / "label.csv"), (60, 100), (0.1, 0.1))
     columns = np.arange(100)
     expected = np.where((columns >= 10) & (columns <= 90), 20 + (columns - 50) ** 2 / 100, np.nan)
     np.testing.assert_allclose(label.contour, expected, atol=0.15)

@@ -1,7 +1,6 @@
-"""Labels: masks, thin lines and control points, each reduced to one true contour."""
+"""Labels: whatever was drawn on a frame, reduced to one true contour."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,15 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._arguments import Pair
-from ..io.images import read_image
-from ..io.tables import parse_number, read_table
+from .marks import UNNAMED, Curve, Drawing, Painted, Points, Polygon, Shape, Unusable, as_points
+from .marks import Mask as Mask
+from .masks import split_classes, topmost_runs, why_no_band
 
-Mask: TypeAlias = NDArray[np.bool_]
 Contour: TypeAlias = NDArray[np.float64]
 
-POINT_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 BAND_MM = 1.0
-_MAX_CLASS_ID = 16
+_MARGIN = 0.05  # Of the image's size. Tools let a line end a little outside it.
 
 
 class Label(NamedTuple):
@@ -29,35 +27,21 @@ class Label(NamedTuple):
 class ControlPoints:
     """A label of curves, each given as (n, 2) points (row, column) that a spline joins in order."""
 
-    curves: tuple[NDArray[np.float64], ...]
+    curves: tuple[Points, ...]
 
     def __init__(self, *curves: ArrayLike) -> None:
-        arrays = tuple(np.asarray(curve, dtype=np.float64) for curve in curves)
-        for array in arrays:
-            if array.ndim != 2 or array.shape[1] != 2 or not np.isfinite(array).all():
-                raise ValueError(f"a curve must be (n, 2) finite points, got shape {array.shape}")
-        object.__setattr__(self, "curves", arrays)
+        object.__setattr__(self, "curves", tuple(map(as_points, curves)))
 
 
-LabelSource: TypeAlias = Path | NDArray[Any] | ControlPoints
+LabelSource: TypeAlias = Drawing | NDArray[Any] | ControlPoints
 
 
 def mask_contour(mask: Mask) -> Contour:
     """The centre of the topmost run of a mask in each column, or NaN."""
-    contour = np.full(mask.shape[1], np.nan)
-    rows = np.flatnonzero(mask.any(axis=1))
-    if len(rows):
-        band = mask[rows[0] : rows[-1] + 1]
-        columns = np.flatnonzero(band.any(axis=0))
-        lines = np.zeros((len(columns), len(band) + 1), np.bool_)
-        lines[:, :-1] = band.T[columns]
-        first = lines.argmax(axis=1)
-        last = (lines[:, :-1] > lines[:, 1:]).argmax(axis=1)
-        contour[columns] = rows[0] + (first + last) / 2
-    return contour
+    return np.asarray(topmost_runs(mask).mean(axis=0))
 
 
-def contour_points(contour: Contour) -> NDArray[np.float64]:
+def contour_points(contour: Contour) -> Points:
     """(n, 2), as (row, column)."""
     columns = np.flatnonzero(~np.isnan(contour))
     return np.column_stack([contour[columns], columns])
@@ -74,51 +58,28 @@ def near_contour(contour: Contour, rows: int, spacing: Pair, radius: float) -> M
     return _core.near_contour(contour, rows, spacing, radius).view(np.bool_)
 
 
-def _binarise(image: NDArray[Any]) -> Mask:
-    if image.dtype.kind not in "buif" or image.ndim not in (2, 3):
-        raise ValueError(f"a mask must be an image, got {image.dtype} of shape {image.shape}")
-    if image.ndim == 3:
-        opaque = image[..., 3] > 0 if image.shape[2] == 4 else True
-        image = image[..., :3].max(axis=2) * opaque
-    peak = float(image.max(initial=0))
-    if not np.isfinite(peak):
-        raise ValueError("the mask contains NaN or infinite values")
-    # Small integers are class numbers; otherwise half the peak also cuts off JPEG ringing.
-    if image.dtype.kind == "f":
-        return np.asarray(image > max(peak, 1) / 2)
-    return np.asarray(image > (0 if peak <= _MAX_CLASS_ID else int(peak) // 2))
-
-
-def _read_control_points(path: Path) -> ControlPoints:
-    rows = read_table(
-        path, lambda names: {"row", "column"} <= names or {"x", "y"} <= names, "row,column or x,y"
-    )
-    curves: dict[str, list[list[float]]] = {}
-    for row in rows:
-        names = ("row", "column") if {"row", "column"} <= row.cells.keys() else ("y", "x")
-        try:
-            if row.fault:
-                raise ValueError(row.fault)
-            point = [parse_number(row.cells[name], name) for name in names]
-        except ValueError as error:
-            raise ValueError(f"{path}, row {row.number}: {error}") from error
-        curves.setdefault(row.cells.get("curve", "").casefold(), []).append(point)
-    return ControlPoints(*curves.values())
-
-
-def _spline_contour(points: NDArray[np.float64], shape: tuple[int, int]) -> Contour:
-    """Where a natural cubic spline through `points` first crosses each column."""
-    from scipy.interpolate import CubicSpline
-
-    if (points < -1).any() or (points > shape).any():
+def _check_inside(points: Points, shape: Shape) -> None:
+    margin = np.maximum(_MARGIN * np.array(shape), 1)
+    if (points < -margin).any() or (points > shape + margin).any():
         raise ValueError(f"a control point lies outside the {shape[0]} x {shape[1]} image")
-    chords = np.hypot(*np.diff(points, axis=0).T)
+
+
+def _curve_contour(curve: Curve, shape: Shape) -> Contour:
+    """The topmost place where a curve crosses each column."""
+    from scipy.interpolate import CubicSpline, make_interp_spline
+
+    _check_inside(curve.points, shape)
+    chords = np.hypot(*np.diff(curve.points, axis=0).T)
     if not chords.any():
         raise ValueError("a curve needs at least two different control points")
     knots = np.concatenate([[0], np.cumsum(chords[chords > 0])])
-    spline = CubicSpline(knots, points[np.concatenate([[True], chords > 0])], bc_type="natural")
+    points = curve.points[np.concatenate([[True], chords > 0])]
     # Steps well under a pixel, so that each crosses at most one column.
-    y, x = spline(np.linspace(0, knots[-1], 4 * int(knots[-1]) + 2)).T
+    steps = np.linspace(0, knots[-1], 4 * int(knots[-1]) + 2)
+    if curve.smooth:
+        y, x = CubicSpline(knots, points, bc_type="natural")(steps).T
+    else:
+        y, x = make_interp_spline(knots, points, k=1)(np.union1d(steps, knots)).T
     column = np.round((x[:-1] + x[1:]) / 2)
     crosses = ((x[:-1] - column) * (x[1:] - column) <= 1e-9) & (x[:-1] != x[1:])
     at = np.flatnonzero(crosses & (column >= 0) & (column < shape[1]))
@@ -128,20 +89,62 @@ def _spline_contour(points: NDArray[np.float64], shape: tuple[int, int]) -> Cont
     return contour
 
 
-def load_label(source: LabelSource, shape: tuple[int, int], spacing: Pair) -> Label:
-    """The label of a frame of `shape`. Raises ValueError if it does not fit."""
-    if isinstance(source, Path):
-        is_points = source.suffix.lower() in POINT_SUFFIXES
-        source = _read_control_points(source) if is_points else read_image(source)
-    if isinstance(source, ControlPoints):
-        contour = np.full(shape[1], np.nan)
-        for curve in source.curves:
-            contour = np.fmin(contour, _spline_contour(curve, shape))
-        return Label(contour_band(contour, shape[0], spacing), contour)
-    mask = _binarise(source)
-    if mask.shape != shape:
+def _polygon_mask(polygon: Polygon, shape: Shape) -> Mask:
+    from PIL import Image, ImageDraw
+
+    _check_inside(polygon.points, shape)
+    if len(polygon.points) < 3:
+        raise ValueError("a polygon needs at least three points")
+    picture = Image.new("1", shape[::-1])
+    corners = np.floor(polygon.points[:, ::-1] + 0.5)
+    ImageDraw.Draw(picture).polygon(corners.ravel().tolist(), fill=1)
+    return np.asarray(picture.convert("L")) > 0
+
+
+def _area_label(area: Mask, drawing: Drawing, spacing: Pair) -> Label:
+    if np.count_nonzero(area) > area.size / 2 and (not drawing.filled or area[0].mean() > 0.5):
         raise ValueError(
-            f"the mask has {mask.shape[0]} x {mask.shape[1]} pixels, "
-            f"but the image has {shape[0]} x {shape[1]}"
+            "most of the label is white; only the bone's surface should be, on black, "
+            "unless --filled top says that the bone is filled in"
         )
-    return Label(mask, mask_contour(mask))
+    runs = topmost_runs(area)
+    if drawing.filled == "top":
+        return Label(contour_band(runs[0], len(area), spacing), runs[0])
+    if drawing.filled is None and (what := why_no_band(area, runs, spacing)):
+        raise ValueError(
+            f"the label is {what}, where a thin band is expected; pass --filled top if the bone "
+            "was filled in from its surface down, or --filled centre if its echo was outlined"
+        )
+    return Label(area, runs.mean(axis=0))
+
+
+def as_drawing(source: LabelSource) -> Drawing:
+    if isinstance(source, ControlPoints):
+        return Drawing(tuple(Curve(UNNAMED, points, smooth=True) for points in source.curves))
+    return source if isinstance(source, Drawing) else split_classes(source)
+
+
+def load_label(source: LabelSource, shape: Shape, spacing: Pair) -> Label:
+    """The label of a frame of `shape`, from all its marks. Raises ValueError if they do not fit."""
+    drawing = as_drawing(source)
+    if drawing.shape not in (None, tuple(shape)):
+        raise ValueError(
+            "the label has {} x {} pixels, but the image has {} x {}".format(
+                *drawing.shape or (), *shape
+            )
+        )
+    area, lines = np.zeros(shape, np.bool_), np.full(shape[1], np.nan)
+    for mark in drawing.marks:
+        match mark:
+            case Curve():
+                lines = np.fmin(lines, _curve_contour(mark, shape))
+            case Polygon():
+                area |= _polygon_mask(mark, shape)
+            case Painted():
+                area |= mark.mask()
+            case Unusable():
+                raise ValueError(f"a {mark.kind} marks no surface; draw a line along the bone")
+    mask, contour = _area_label(area, drawing, spacing)
+    if np.isnan(lines).all():
+        return Label(mask, contour)
+    return Label(mask | contour_band(lines, shape[0], spacing), np.fmin(contour, lines))

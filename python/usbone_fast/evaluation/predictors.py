@@ -1,6 +1,7 @@
 """What can be scored: a model of this library, or another tool's masks."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Protocol
@@ -9,9 +10,13 @@ import numpy as np
 
 from .._arguments import Frame
 from ..datasets import Dataset, Example
-from ..datasets.labels import POINT_SUFFIXES, load_label
-from ..datasets.paths import PairingFolder, UnpairedError
-from ..io.images import IMAGE_SUFFIXES
+from ..datasets.classes import Choice
+from ..datasets.folders import LabelFolder, list_files
+from ..datasets.formats import LabelReader
+from ..datasets.gathering import read_labels
+from ..datasets.labels import load_label
+from ..datasets.marks import Drawing
+from ..datasets.scans import ClipFrame, Scan
 from ..model import ModelLike
 from ..segmenter import Segmenter
 from .metrics import Prediction
@@ -42,37 +47,51 @@ class ModelPredictor:
 
 
 class MaskPredictor:
-    """Masks in a folder, named like the images. A frame without one counts as having no bone."""
+    """Labels that another tool saved in a folder. A frame without one counts as having no bone."""
 
-    def __init__(self, folder: Path, dataset: Dataset) -> None:
-        self._files = PairingFolder(folder, IMAGE_SUFFIXES | POINT_SUFFIXES)
+    def __init__(self, folder: Path, dataset: Dataset, choice: Choice) -> None:
         self.name = str(folder)
         self.fingerprints: Collection[str] = ()
-        self.notes: list[str] = []
-        owners: dict[Path, str] = {}
-        absent = 0
-        for example in dataset:
-            if (path := self._find(example)) is None:
-                absent += 1
-            elif (owner := owners.setdefault(path, example.name)) != example.name:
-                raise ValueError(f"{path} matches both {owner} and {example.name}; use subfolders")
-        if not owners:
+        scans, reader = _scans(dataset), LabelReader()
+        files = LabelFolder(list(scans), folder, list_files(folder), reader, choice)
+        self.notes = files.notes
+        found: dict[str, Drawing] = {}
+        for scan, examples in scans.items():
+            spacing = next(iter(examples.values())).spacing
+            drawings = read_labels(reader, files.files(scan), scan, spacing)
+            if None in drawings:
+                raise ValueError(f"{folder} has one mask for {scan.name}, and needs each frame's")
+            found |= {each.name: drawings[n] for n, each in examples.items() if n in drawings}
+        if not found:
             raise ValueError(f"no file in {folder} is named like an image of {dataset.name}")
-        if absent:
+        if absent := sum(example.name not in found for example in dataset):
             self.notes.append(
                 f"{folder} has no mask for {absent} of {len(dataset)} frames; "
                 "they count as frames in which it found no bone."
             )
-
-    def _find(self, example: Example) -> Path | None:
-        try:
-            return self._files.find(example.name)
-        except UnpairedError:
-            return None
+        chosen = files.choice.apply(list(found.values()), folder, self.notes)
+        self._drawings = dict(zip(found, chosen, strict=True))
 
     def __call__(self, example: Example, frame: Frame) -> tuple[Prediction, float]:
-        source = self._find(example) or np.zeros(frame.shape[:2], np.bool_)
-        return Prediction.from_label(load_label(source, frame.shape[:2], example.spacing)), np.nan
+        drawing = self._drawings.get(example.name, Drawing())
+        try:
+            label = load_label(drawing, frame.shape[:2], example.spacing)
+        except ValueError as error:
+            cause = str(error).replace("--filled", "--masks-filled")
+            raise ValueError(f"in {self.name}, {cause}") from error
+        return Prediction.from_label(label), np.nan
+
+
+def _scans(dataset: Dataset) -> dict[Scan, dict[int, Example]]:
+    """The examples of each picture or clip, by frame."""
+    scans: dict[Scan, dict[int, Example]] = defaultdict(dict)
+    for example in {example.name: example for example in dataset}.values():
+        if isinstance(example.image, ClipFrame):
+            scans[example.image.scan][example.image.number] = example
+        else:  # An array is paired as a picture of its name would be.
+            path = example.image if isinstance(example.image, Path) else Path(f"{example.name}.png")
+            scans[Scan(path, example.name)][0] = example
+    return scans
 
 
 def make_names_unique(predictors: Iterable[Predictor]) -> None:

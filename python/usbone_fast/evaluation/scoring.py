@@ -10,6 +10,7 @@ from .._arguments import SpacingLike, as_threads
 from .._parallel import ordered_map
 from .._progress import progress_bar
 from ..datasets import Dataset, DatasetLike, fingerprint
+from ..datasets.classes import Choice
 from ..datasets.paths import raise_all
 from ..model import Model, ModelLike, PathLike
 from .comparison import Comparison, Part
@@ -72,7 +73,7 @@ def compare(
         raise TypeError("models and masks must be lists; evaluate scores a single model")
     predictors: list[Predictor] = [ModelPredictor(model) for model in models]
     dataset = Dataset.open(manifest, spacing)
-    predictors += [MaskPredictor(Path(folder), dataset) for folder in masks]
+    predictors += [MaskPredictor(Path(folder), dataset, Choice()) for folder in masks]
     if not predictors:
         raise ValueError("there is nothing to score: give a model or a folder of masks")
     make_names_unique(predictors)

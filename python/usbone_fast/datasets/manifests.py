@@ -1,0 +1,56 @@
+"""Datasets that a CSV file lists."""
+
+from pathlib import Path
+
+from .._arguments import Pair, SpacingLike
+from ..io.tables import Row, parse_number, read_table
+from .gathering import Gatherer, checked_spacing
+from .paths import FileFinder
+from .scans import Scan
+
+
+def _spacing(cells: dict[str, str]) -> Pair | None:
+    def millimetres(name: str) -> float:
+        return parse_number(cells.get(name, "").casefold().removesuffix("mm"), name)
+
+    if cells.get("row_spacing_mm") or cells.get("column_spacing_mm"):
+        return checked_spacing((millimetres("row_spacing_mm"), millimetres("column_spacing_mm")))
+    return checked_spacing(millimetres("spacing_mm")) if cells.get("spacing_mm") else None
+
+
+def _frame(cells: dict[str, str], scan: Scan) -> int | None:
+    """A picture's row may note which frame of some clip it was, which is of no concern here."""
+    if not cells.get("frame") or scan.count == 1:
+        return None
+    number = parse_number(cells["frame"], "frame")
+    if not number.is_integer():
+        raise ValueError(f"frame must be a whole number, got {cells['frame']!r}")
+    return int(number)
+
+
+def _add_row(gatherer: Gatherer, row: Row, files: FileFinder, scans: dict[Path, Scan]) -> None:
+    if row.fault:
+        raise ValueError(row.fault)
+    cells = row.cells
+    if cells.get("subject") == "":
+        raise ValueError("it names no subject")
+    image, label = files.find(cells["image"], "image"), files.find(cells["label"], "label")
+    scan = scans.setdefault(image, Scan(image, cells["image"].replace("\\", "/")))
+    gatherer.add(
+        scan,
+        [label],
+        subject=cells.get("subject", "").casefold(),
+        spacing=_spacing(cells),
+        frame=_frame(cells, scan),
+        row=row.number,
+    )
+
+
+def gather_manifest(path: Path, spacing: SpacingLike | None) -> Gatherer:
+    rows = read_table(path, {"image", "label"}.issubset, "image,label,subject,spacing_mm")
+    gatherer = Gatherer(str(path), spacing, no_spacing="it has no spacing_mm")
+    files, scans = FileFinder(path.parent), dict[Path, Scan]()
+    for row in rows:
+        with gatherer.entry(f"row {row.number}"):
+            _add_row(gatherer, row, files, scans)
+    return gatherer
