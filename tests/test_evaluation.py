@@ -6,10 +6,13 @@ import shutil
 import numpy as np
 import pytest
 from helpers import point_scores, real_data, small_scene, usbone
+from labelled import BAND, folders, save
 
 import usbone_fast as ub
 from usbone_fast.crossvalidation import held_out_subjects
 from usbone_fast.datasets.labels import mask_contour
+from usbone_fast.evaluation import tables
+from usbone_fast.evaluation.gallery import worst_frames, zoom_box
 
 
 def test_scores_are_means_over_frames_and_subjects(manifest):
@@ -43,6 +46,9 @@ def test_another_tool_s_masks_and_its_missing_frames(manifest, tmp_path):
     assert scores["f2"] == scores["iou"] == pytest.approx(11 / 12)
     assert scores["failed"] == pytest.approx(1 / 12)
     assert "no mask for 1 of 12" in scores["notes"][0]
+    table = dict(tables.headline({"tool": scores}).rows)
+    assert table["Bone frames with no point"].endswith("(1 of 12)")
+    assert table["95th-percentile distance (mm)"] == "0.000 [0.000, 0.000] (11 frames)"
 
 
 def test_scoring_on_training_frames_is_said_plainly(manifest, tmp_path):
@@ -70,6 +76,43 @@ def test_the_report_stands_alone_and_keeps_text_as_text(manifest, tmp_path):
     assert len(rows) == 24
     assert rows[1]["subject"] == "'" + subject
     assert "--force" in usbone(*arguments, status=2).stderr
+
+
+def test_the_worst_frames_come_from_different_clips(tmp_path):
+    """The tool is 10 mm off in all frames of one clip, and finds half of the bone in the other."""
+    names = [f"bad_{n}.png" for n in range(10)] + ["poor_1.png", "poor_2.png", "right_1.png"]
+    labels = folders(tmp_path, names)
+    half = BAND & (np.arange(BAND.shape[1]) < 60)
+    found = {"bad": np.roll(BAND, 50, axis=0), "poor": half, "right": BAND}
+    for name in names:
+        save(labels / name, BAND)
+        save(tmp_path / "tool" / name, found[name.split("_")[0]])
+    comparison = ub.compare([], tmp_path, masks=[tmp_path / "tool"], spacing=0.2)
+    shown = [names[index].split("_")[0] for index in worst_frames(comparison, 0)]
+    assert shown == ["bad"] * 6 + ["poor"] * 2
+
+
+def test_pictures_zoom_on_the_bone():
+    bone = np.array([[300.0, 100], [320, 200]])
+    start, end = zoom_box(bone, (1000, 1000), (0.1, 0.2))
+    assert (start < bone).all()
+    assert (bone < end).all()
+    np.testing.assert_allclose((end - start) * (0.1, 0.2), (24, 32))
+    start, end = zoom_box(bone[:0], (100, 400), (0.2, 0.2))
+    np.testing.assert_allclose([start, end], [(-100, 0), (200, 400)])
+
+
+def test_a_comparison_holds_the_calibration_of_its_models(manifest):
+    comparison, alone = ub.compare(["forest"], manifest), ub.reliability("forest", manifest)
+    np.testing.assert_allclose(comparison.reliability("forest"), alone)
+    assert comparison.summary()["forest"]["calibration_error"] == pytest.approx(alone.error)
+
+
+def test_a_report_never_replaces_the_user_s_file(manifest, tmp_path):
+    (tmp_path / "scores.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match="not on record"):
+        ub.compare([], manifest, masks=[manifest.parent / "labels"]).report(tmp_path)
+    assert (tmp_path / "scores.csv").read_text() == "mine"
 
 
 def test_splits_test_every_subject_equally_often():

@@ -40,6 +40,7 @@ def test_a_partly_right_frame():
             "f05": 2 / 5,  # Precision 2/4 and recall 2/6.
             "error_mm": 1 / 3,  # Column 8 has no truth.
             "hd95_mm": 1 + 0.85 * 4,
+            "hd95_found_mm": 1 + 0.85 * 4,
             "failed": 0,
             "missed": 0,
             "segmentation_recall": 3 / 6,
@@ -66,7 +67,7 @@ def test_a_missed_frame_counts():
     )
     assert scores["failed"] == scores["missed"] == scores["segmentation_failed"] == 1
     assert scores["aed_mm"] == scores["hd95_mm"] == pytest.approx(200**0.5)
-    assert math.isnan(scores["error_mm"])
+    assert np.isnan([scores[name] for name in ("error_mm", "hd95_found_mm", "aed_found_mm")]).all()
 
 
 def test_bone_free_frames():

@@ -1,6 +1,7 @@
 """What a notebook shows."""
 
 import io
+import shutil
 
 import numpy as np
 import pytest
@@ -33,3 +34,12 @@ def test_a_surface_shows_a_picture_with_or_without_bone(frame, gain):
     surface = ub.Segmenter("forest")(frame * gain, 0.1)
     assert min(Image.open(io.BytesIO(surface._repr_png_())).size) > 300
     assert len(repr(surface)) < 60
+
+
+def test_a_comparison_shows_its_main_table_as_text(manifest, tmp_path):
+    masks = shutil.copytree(manifest.parent / "labels", tmp_path / "a&b")
+    comparison = ub.compare([], manifest, masks=[masks])
+    assert repr(comparison) == "<Comparison on 12 frames: F@2 a&b 1.000>"
+    page = comparison._repr_html_()
+    assert "<th>F@2</th><td>1.000 [1.000, 1.000]</td>" in page
+    assert "a&amp;b" in page

@@ -13,15 +13,24 @@ from .model import Model
 from .training import METHODS, choose_options, train
 from .training.options import parse_settings
 
+_FOLDS = 5
+
 
 def held_out_subjects(subjects: Sequence[str], splits: int, seed: int) -> Iterator[set[str]]:
     """Folds of about a fifth of the subjects. Once all have been tested they are dealt again."""
     if len(subjects) < 2:
         raise ValueError("splitting by subject needs at least two subjects")
-    folds, random = min(len(subjects), 5), np.random.default_rng(seed)
+    folds, random = min(len(subjects), _FOLDS), np.random.default_rng(seed)
     for first in range(0, splits, folds):
         dealt = np.array_split(random.permutation(len(subjects)), folds)
         yield from ({subjects[i] for i in fold} for fold in dealt[: splits - first])
+
+
+def _split(dataset: Dataset, held_out: set[str]) -> tuple[Dataset, Dataset]:
+    return (
+        dataset.select(lambda example: example.subject not in held_out),
+        dataset.select(lambda example: example.subject in held_out),
+    )
 
 
 def cross_validate(
@@ -63,8 +72,7 @@ def cross_validate(
 
     parts = []
     for split, subjects in enumerate(held_out):
-        known = Dataset([e for e in dataset if e.subject not in subjects], dataset.name)
-        unseen = Dataset([e for e in dataset if e.subject in subjects], dataset.name)
+        known, unseen = _split(dataset, subjects)
         predictors = []
         for name, (method, recipe, options) in plans.items():
             common = {

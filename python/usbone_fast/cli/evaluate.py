@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 from click import IntRange, command, option
 
-from .._files import check_writable
+from .._output import OutputFolder
 from .common import (
     PATH,
     complain,
     parse_spacing,
     printable,
-    refuse_to_replace,
     say,
     with_force,
     with_manifest,
@@ -22,8 +21,10 @@ from .common import (
     with_spacing,
     with_threads,
 )
+from .labels import FILLED, with_classes, with_filled
 
 if TYPE_CHECKING:
+    from ..datasets.marks import Filled
     from ..evaluation import Comparison
     from ..evaluation.tables import Table
 
@@ -51,17 +52,9 @@ def _print_table(table: "Table") -> None:
     Console(width=None if sys.stdout.isatty() else 1000).print(Text(table.title, "bold"), shown)
 
 
-def _run(
-    compare: Callable[[], "Comparison"], as_json: bool, report: Path | None, force: bool
-) -> None:
+def _print(comparison: "Comparison", as_json: bool) -> None:
     from ..evaluation import tables
 
-    if report is not None:
-        from ..evaluation.report import REPORT_FILES
-
-        refuse_to_replace((report / name for name in REPORT_FILES), force)
-        check_writable(report / REPORT_FILES[0])
-    comparison = compare()
     summary = comparison.summary()
     if as_json:
         print(json.dumps(summary, indent=2))
@@ -72,9 +65,21 @@ def _run(
     sys.stdout.flush()
     for note in tables.notes(summary):
         complain(note, "note")
-    if report is not None:
-        comparison.report(report)
-        complain(f"The report is {report / REPORT_FILES[0]}.", "note")
+
+
+def _run(
+    compare: Callable[[], "Comparison"], *, as_json: bool, report: Path | None, force: bool
+) -> None:
+    from ..evaluation.report import REPORT_FILES, write_report
+
+    if report is None:
+        _print(compare(), as_json)
+        return
+    with OutputFolder(report, "report", force=force, names=REPORT_FILES) as output:
+        comparison = compare()
+        _print(comparison, as_json)
+        write_report(comparison, output)
+    complain(f"The report is {report / REPORT_FILES[0]}.", "note")
 
 
 @command()
@@ -94,7 +99,13 @@ def _run(
     metavar="DIR",
     help="Another tool's masks, named like the images; may be repeated.",
 )
+@option(
+    "--masks-class", "masks_classes", multiple=True, metavar="CLASS", help="--class, for --masks."
+)
+@option("--masks-filled", type=FILLED, help="--filled, for --masks.")
 @with_spacing
+@with_classes
+@with_filled
 @with_json
 @with_report
 @with_threads
@@ -103,7 +114,11 @@ def evaluate(
     manifest: Path,
     models: tuple[str, ...],
     masks: tuple[Path, ...],
+    masks_classes: tuple[str, ...],
+    masks_filled: "Filled | None",
     spacing: str | None,
+    classes: tuple[str, ...],
+    filled: "Filled | None",
     as_json: bool,
     report: Path | None,
     threads: int | None,
@@ -111,19 +126,24 @@ def evaluate(
 ) -> None:
     """Score and compare models on labelled frames.
 
-    MANIFEST may also be a folder that holds the folders 'images' and 'labels'.
+    MANIFEST may also be a folder of images and their labels.
     """
+    from ..datasets import Dataset
     from ..evaluation import compare
 
-    chosen, step = models or ([] if masks else ["default"]), parse_spacing(spacing)
-    show = sys.stderr.isatty()
     _run(
         lambda: compare(
-            chosen, manifest, masks=masks, spacing=step, threads=threads, progress=show
+            models or ([] if masks else ["default"]),
+            Dataset.open(manifest, parse_spacing(spacing), classes=classes, filled=filled),
+            masks=masks,
+            masks_classes=masks_classes,
+            masks_filled=masks_filled,
+            threads=threads,
+            progress=sys.stderr.isatty(),
         ),
-        as_json,
-        report,
-        force,
+        as_json=as_json,
+        report=report,
+        force=force,
     )
 
 
@@ -138,6 +158,8 @@ def evaluate(
 )
 @option("--splits", type=IntRange(1), default=5, help="Each holds out a fifth of the subjects.")
 @with_spacing
+@with_classes
+@with_filled
 @with_seed
 @with_json
 @with_report
@@ -148,6 +170,8 @@ def cross_validate(
     methods: tuple[str, ...],
     splits: int,
     spacing: str | None,
+    classes: tuple[str, ...],
+    filled: "Filled | None",
     seed: int,
     as_json: bool,
     report: Path | None,
@@ -156,19 +180,18 @@ def cross_validate(
 ) -> None:
     """Compare methods by retraining each on several subject-wise splits."""
     from ..crossvalidation import cross_validate as run
+    from ..datasets import Dataset
 
-    step, show = parse_spacing(spacing), sys.stderr.isatty()
     _run(
         lambda: run(
             methods,
-            manifest,
+            Dataset.open(manifest, parse_spacing(spacing), classes=classes, filled=filled),
             splits=splits,
-            spacing=step,
             seed=seed,
             threads=threads,
-            progress=show,
+            progress=sys.stderr.isatty(),
         ),
-        as_json,
-        report,
-        force,
+        as_json=as_json,
+        report=report,
+        force=force,
     )

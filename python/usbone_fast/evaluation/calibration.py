@@ -1,6 +1,6 @@
 """Whether confidence means what it says: the chance that a point lies within 1 mm of the bone."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from .metrics import nearest_distances
 
 TOLERANCE_MM = 1.0
 MIN_POINTS = 1000
+TENTHS = np.arange(1, 10) / 10
 _KNOTS = 12
 
 
@@ -29,6 +30,11 @@ class Reliability(NamedTuple):
     within: NDArray[np.float64]  #: The share of them that lie within 1 mm of the true contour.
     points: NDArray[np.int64]
 
+    @classmethod
+    def of(cls, tallied: NDArray[np.float64]) -> "Reliability":
+        confidence, right, points = tallied[:, tallied[2] > 0]
+        return cls(confidence / points, right / points, points.astype(np.int64))
+
     @property
     def error(self) -> float:
         """The expected calibration error: the mean gap between the two. NaN without points."""
@@ -36,24 +42,29 @@ class Reliability(NamedTuple):
         return float(np.average(gaps, weights=self.points)) if len(gaps) else np.nan
 
 
-def _points(model: Model, dataset: Dataset, threads: int | None) -> NDArray[np.float32]:
-    """Two rows: each point's confidence, and whether it is right."""
+def _points(model: Model, dataset: Dataset, threads: int | None) -> NDArray[np.float64]:
+    """Two rows: each point's confidence, and its distance from the true contour."""
     segmenter = Segmenter(model, threads=1)
 
-    def one(example: Example) -> NDArray[np.float32]:
+    def one(example: Example) -> NDArray[np.float64]:
         frame, label = example.load()
         surface, step = segmenter(frame, example.spacing), np.array(example.spacing)
         distances = nearest_distances(surface.points * step, contour_points(label.contour) * step)
-        return np.array([surface.confidence, distances <= TOLERANCE_MM], np.float32)
+        return np.array([surface.confidence, distances], np.float64)
 
     return np.hstack(list(ordered_map(one, dataset, as_threads(threads))))
 
 
-def _binned(points: NDArray[np.float32], edges: NDArray[np.float64]) -> Reliability:
-    bins = np.digitize(points[0], edges)
-    counts = np.bincount(bins)
-    confidence, within = (np.bincount(bins, row)[counts > 0] / counts[counts > 0] for row in points)
-    return Reliability(confidence, within, counts[counts > 0])
+def tally(
+    confidence: NDArray[Any], distances: NDArray[Any], edges: NDArray[np.float64] = TENTHS
+) -> NDArray[np.float64]:
+    """For each bin (columns), its points' summed confidence, how many are right, and how many.
+
+    Tallies of several frames add up.
+    """
+    bins = np.digitize(confidence, edges)
+    weights = (confidence, distances <= TOLERANCE_MM, None)
+    return np.array([np.bincount(bins, each, len(edges) + 1) for each in weights], np.float64)
 
 
 def reliability(
@@ -64,8 +75,8 @@ def reliability(
     threads: int | None = None,
 ) -> Reliability:
     """How often a model's points are right, by their confidence."""
-    points = _points(Model(model), Dataset.open(manifest, spacing), threads)
-    return _binned(points, np.arange(1, 10) / 10)
+    confidence, distances = _points(Model(model), Dataset.open(manifest, spacing), threads)
+    return Reliability.of(tally(confidence, distances))
 
 
 def calibrate(
@@ -82,14 +93,14 @@ def calibrate(
     from sklearn.isotonic import isotonic_regression
 
     raw, dataset = Model(model).with_calibration(None), Dataset.open(manifest, spacing)
-    points = _points(raw, dataset, threads)
-    if (count := points.shape[1]) < MIN_POINTS:
+    confidence, distances = _points(raw, dataset, threads)
+    if (count := len(confidence)) < MIN_POINTS:
         raise TooFewPointsError(
             f"calibrating needs {MIN_POINTS} points, and the model finds {count} in {dataset.name}"
         )
     # Narrower bins at the low end, where the share changes fastest.
-    edges = np.quantile(points[0], (np.arange(1, _KNOTS) / _KNOTS) ** 2)
-    bins = _binned(points, edges)
+    edges = np.quantile(confidence, (np.arange(1, _KNOTS) / _KNOTS) ** 2)
+    bins = Reliability.of(tally(confidence, distances, edges))
     shares = (bins.within * bins.points + 1) / (bins.points + 2)  # Never quite certain.
     shares = isotonic_regression(shares, sample_weight=bins.points)
     knots = {0.0: 0.0} | {

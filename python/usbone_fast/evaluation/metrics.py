@@ -9,17 +9,20 @@ from scipy.spatial import cKDTree
 
 from .._arguments import Pair
 from ..datasets.labels import Label, Mask, contour_points, near_contour
+from ..geometry import Grid
 from ..surface import Surface
 
 TOLERANCE_MM = 2.0
 FINE_TOLERANCE_MM = 0.5
 FAILURE_SCORE = 0.01
+_DETECTED, _DETECTED_BY_FOREST = 0.5, 0.3  # The probabilities from which the papers count a pixel.
 _SLACK = 1 + 1e-6  # A point at exactly the tolerance is within it, whatever the rounding.
 
 
 class Metric(NamedTuple):
     title: str
     group: str
+    is_share: bool = False  #: Whether each frame scores 0 or 1, so that frames can be counted.
 
 
 METRICS = {
@@ -28,14 +31,14 @@ METRICS = {
     "precision2": Metric("Precision@2", "surface"),
     "recall2": Metric("Recall@2", "surface"),
     "error_mm": Metric("Surface error (mm)", "surface"),
-    "hd95_mm": Metric("95th-percentile distance (mm)", "surface"),
-    "failed": Metric("Failed frames", "surface"),
-    "missed": Metric("Bone frames with no point", "surface"),
-    "false_surface": Metric("Bone-free frames with a point", "surface"),
+    "hd95_found_mm": Metric("95th-percentile distance (mm)", "surface"),
+    "failed": Metric("Failed frames", "surface", is_share=True),
+    "missed": Metric("Bone frames with no point", "surface", is_share=True),
+    "false_surface": Metric("Bone-free frames with a point", "surface", is_share=True),
     "segmentation_recall": Metric("Segmentation recall", "baka"),
     "segmentation_precision": Metric("Segmentation precision", "baka"),
     "segmentation_f": Metric("Segmentation F", "baka"),
-    "segmentation_failed": Metric("Segmentation failures", "baka"),
+    "segmentation_failed": Metric("Segmentation failures", "baka", is_share=True),
     "classification_recall": Metric("Classification recall", "baka"),
     "classification_precision": Metric("Classification precision", "baka"),
     "classification_f": Metric("Classification F", "baka"),
@@ -43,8 +46,9 @@ METRICS = {
     "iou": Metric("IoU", "alsinan"),
     "hamming_loss": Metric("Hamming loss", "alsinan"),
     "rand_error": Metric("Rand error", "alsinan"),
-    "aed_mm": Metric("Average Euclidean distance (mm)", "alsinan"),
-    "aed_found_mm": Metric("The same, where bone was reported (mm)", "alsinan"),
+    "aed_found_mm": Metric("Average Euclidean distance (mm)", "alsinan"),
+    "hd95_mm": Metric("95th-percentile distance, with missed frames (mm)", "missed"),
+    "aed_mm": Metric("Average Euclidean distance, with missed frames (mm)", "missed"),
 }
 #: What is kept of each frame. The last two are not metrics.
 COLUMNS = (*METRICS, "time_ms", "trained_on")
@@ -57,21 +61,29 @@ class Prediction(NamedTuple):
     columns_per_point: float  #: The width of a scanline, in the frame's columns.
     detections: Mask  #: The pixels that count for Baka's classification scores.
     mask: Mask  #: Those that count for Alsinan's: a probability of at least 0.5.
+    confidence: NDArray[Any] | None = None  #: Of each point, if the method has any.
+    grid: Grid | None = None
 
     @classmethod
     def from_surface(cls, surface: Surface, method: str) -> "Prediction":
-        mask, gaps = surface.probability >= 0.5, np.abs(np.diff(surface.points[:, 1]))
-        detections = surface.probability >= 0.3 if method == "forest" else mask
+        mask, gaps = surface.probability >= _DETECTED, np.abs(np.diff(surface.points[:, 1]))
         return cls(
-            surface.points,
-            float(np.sort(gaps)[len(gaps) // 2]) if len(gaps) else 1.0,
-            detections,
-            mask,
+            points=surface.points,
+            columns_per_point=float(np.quantile(gaps, 0.5, method="higher")) if len(gaps) else 1.0,
+            detections=surface.probability >= _DETECTED_BY_FOREST if method == "forest" else mask,
+            mask=mask,
+            confidence=surface.confidence,
+            grid=surface.grid,
         )
 
     @classmethod
     def from_label(cls, label: Label) -> "Prediction":
-        return cls(contour_points(label.contour), 1.0, label.mask, label.mask)
+        return cls(
+            points=contour_points(label.contour),
+            columns_per_point=1.0,
+            detections=label.mask,
+            mask=label.mask,
+        )
 
 
 def _count(mask: Mask) -> int:
@@ -117,50 +129,55 @@ class Truth:
 
     def point_scores(self, points: NDArray[Any], columns_per_point: float) -> dict[str, float]:
         found, true = points * np.array(self._spacing), self._points * self._spacing
-        n, m = len(found), len(true)
+        found_count, true_count = len(found), len(true)
         to_truth, to_found = nearest_distances(found, true), nearest_distances(true, found)
 
         def precision_recall(tolerance: float) -> tuple[float, float]:
             limit = tolerance * _SLACK
-            right, reached = (
-                _count(to_truth <= limit),
-                _count(to_found <= limit),
-            )
-            return _share(right, n, m), _share(reached, m, n)
+            right, reached = _count(to_truth <= limit), _count(to_found <= limit)
+            return _share(right, found_count, true_count), _share(reached, true_count, found_count)
 
         precision, recall = precision_recall(TOLERANCE_MM)
         f2 = _harmonic_mean(precision, recall)
-        path_recall = min(1.0, _share(precision * n * columns_per_point, m, n))
+        path_recall = min(
+            1.0, _share(precision * found_count * columns_per_point, true_count, found_count)
+        )
         columns = np.floor(points[:, 1] + 0.5).astype(int)
         shared = ~np.isnan(self._label.contour[columns])
 
-        # A frame whose bone was missed is as far off as a frame can be, and is never left out.
-        distance = (
-            math.hypot(*np.multiply(self._label.mask.shape, self._spacing)) if m else math.nan
-        )
-        both = bool(n and m)
+        hd95 = mean_distance = math.nan
+        if found_count and true_count:
+            hd95 = float(max(np.percentile(to_truth, 95), np.percentile(to_found, 95)))
+            mean_distance = _mean(to_truth)
+        is_missed = true_count > 0 and found_count == 0
+        diagonal = math.hypot(*np.multiply(self._label.mask.shape, self._spacing))
         return {
             "f2": f2,
             "f05": _harmonic_mean(*precision_recall(FINE_TOLERANCE_MM)),
             "precision2": precision,
             "recall2": recall,
             "error_mm": _mean(to_truth[shared]),
-            "hd95_mm": max(map(_percentile_95, (to_truth, to_found))) if both else distance,
+            "hd95_found_mm": hd95,
+            "hd95_mm": diagonal if is_missed else hd95,
             "failed": float(f2 < FAILURE_SCORE),
-            "missed": float(n == 0) if m else math.nan,
-            "false_surface": math.nan if m else float(n > 0),
+            "missed": float(found_count == 0) if true_count else math.nan,
+            "false_surface": math.nan if true_count else float(found_count > 0),
             "segmentation_recall": path_recall,
             "segmentation_precision": precision,
             "segmentation_f": _harmonic_mean(precision, path_recall),
             "segmentation_failed": float(min(precision, path_recall) < FAILURE_SCORE),
-            "aed_mm": _mean(to_truth) if both else distance,
-            "aed_found_mm": _mean(to_truth) if both else math.nan,
+            "aed_mm": diagonal if is_missed else mean_distance,
+            "aed_found_mm": mean_distance,
         }
 
+    def distances(self, points: NDArray[Any]) -> NDArray[np.float64]:
+        """From each point to the contour, in millimetres; infinite if there is no bone."""
+        return nearest_distances(points * np.array(self._spacing), self._points * self._spacing)
+
     def _classification_scores(self, detections: Mask) -> dict[str, float]:
-        n, m = _count(detections), len(self._points)
-        recall = _share(_count(detections[self._pixels]), m, n)
-        precision = _share(_count(detections & self._near), n, m)
+        found_count, true_count = _count(detections), len(self._points)
+        recall = _share(_count(detections[self._pixels]), true_count, found_count)
+        precision = _share(_count(detections & self._near), found_count, true_count)
         return {
             "classification_recall": recall,
             "classification_precision": precision,
@@ -177,8 +194,3 @@ class Truth:
             "hamming_loss": wrong / size,
             "rand_error": 2 * wrong * (size - wrong) / max(size * (size - 1), 1),
         }
-
-
-def _percentile_95(values: NDArray[np.float64]) -> float:
-    """As `np.percentile`, at a tenth of its overhead."""
-    return float(np.interp(0.95 * (len(values) - 1), np.arange(len(values)), np.sort(values)))

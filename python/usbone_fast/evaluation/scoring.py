@@ -10,41 +10,53 @@ from .._arguments import SpacingLike, as_threads
 from .._parallel import ordered_map
 from .._progress import progress_bar
 from ..datasets import Dataset, DatasetLike, fingerprint
-from ..datasets.classes import Choice
+from ..datasets.classes import Choice, ClassesLike
+from ..datasets.marks import Filled
 from ..datasets.paths import raise_all
 from ..model import Model, ModelLike, PathLike
-from .comparison import Comparison, Part
+from .calibration import TENTHS, tally
+from .comparison import Comparison
 from .metrics import COLUMNS, Truth
 from .predictors import MaskPredictor, ModelPredictor, Predictor, make_names_unique
+from .results import Part
+from .statistics import Values
 
 
 def score(predictors: Sequence[Predictor], dataset: Dataset, threads: int, progress: bool) -> Part:
     """Each frame is read once, scored for all predictors, and let go."""
     values = np.empty((len(predictors), len(dataset), len(COLUMNS)))
+    total = np.zeros((len(predictors), 3, len(TENTHS) + 1))
     check_seen = any(predictor.fingerprints for predictor in predictors)
 
-    def one(index: int) -> str | None:
-        example = dataset.examples[index]
+    def one(index: int) -> Values | str:
+        """The frame's tallies, or its fault."""
+        example, tallies = dataset.examples[index], np.zeros_like(total)
         try:
             frame, label = example.load()
             truth = Truth(label, example.spacing)
             digest = fingerprint(frame) if check_seen else ""
-            for predictor, table in zip(predictors, values, strict=True):
+            for model, predictor in enumerate(predictors):
                 prediction, milliseconds = predictor(example, frame)
                 row = truth.score(prediction)
                 row |= {"time_ms": milliseconds, "trained_on": digest in predictor.fingerprints}
-                table[index] = [row[column] for column in COLUMNS]
+                values[model, index] = [row[column] for column in COLUMNS]
+                if prediction.confidence is not None:
+                    distances = truth.distances(prediction.points)
+                    tallies[model] = tally(prediction.confidence, distances)
         except ValueError as error:
             return f"{example.place}: {error}"
-        return None
+        return tallies
 
     faults = []
     with progress_bar("Scoring", len(dataset), progress) as advance:
-        for fault in ordered_map(one, range(len(dataset)), threads):
-            faults += [fault] if fault else []
+        for result in ordered_map(one, range(len(dataset)), threads):
+            if isinstance(result, str):
+                faults.append(result)
+            else:
+                total += result
             advance(1)
     raise_all(dataset.name, faults)
-    return Part(dataset, predictors, values)
+    return Part(dataset, predictors, values, total)
 
 
 def compare(
@@ -52,6 +64,8 @@ def compare(
     manifest: DatasetLike,
     *,
     masks: Iterable[PathLike] = (),
+    masks_classes: ClassesLike = (),
+    masks_filled: Filled | None = None,
     spacing: SpacingLike | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -63,9 +77,11 @@ def compare(
     models
         Names of bundled models, paths of model files, or `Model` objects.
     manifest
-        A manifest's path, a folder that holds `images` and `labels`, or a `Dataset`.
+        A manifest's path, a folder of images and labels, or a `Dataset`.
     masks
         Folders of masks that other tools predicted, named like the images.
+    masks_classes, masks_filled
+        For those masks, what `classes` and `filled` are for a `Dataset`.
     spacing
         Millimetres per pixel, for frames whose manifest gives none.
     """
@@ -73,7 +89,8 @@ def compare(
         raise TypeError("models and masks must be lists; evaluate scores a single model")
     predictors: list[Predictor] = [ModelPredictor(model) for model in models]
     dataset = Dataset.open(manifest, spacing)
-    predictors += [MaskPredictor(Path(folder), dataset, Choice()) for folder in masks]
+    choice = Choice.of(masks_classes, masks_filled, "--masks-class")
+    predictors += [MaskPredictor(Path(folder), dataset, choice) for folder in masks]
     if not predictors:
         raise ValueError("there is nothing to score: give a model or a folder of masks")
     make_names_unique(predictors)

@@ -31,14 +31,24 @@ class Totals(NamedTuple):
 
     def interval(self) -> Values:
         """(metrics, 2): the 95% bootstrap interval of `overall`; NaN with under two groups."""
+        from scipy.stats import bootstrap
+
         bounds = np.full((self.sums.shape[1], 2), np.nan)
         for metric, (sums, counts) in enumerate(zip(self.sums.T, self.counts.T, strict=True)):
-            groups = np.flatnonzero(counts)
-            if len(groups) > 1:
-                drawn = np.random.default_rng(0).choice(groups, (_RESAMPLES, len(groups)))
-                means = sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1)
-                bounds[metric] = np.percentile(means, (2.5, 97.5))
+            if np.count_nonzero(counts) > 1:
+                bounds[metric] = bootstrap(
+                    (sums[counts > 0], counts[counts > 0]),
+                    _pooled_mean,
+                    paired=True,
+                    n_resamples=_RESAMPLES,
+                    method="percentile",
+                    random_state=np.random.default_rng(0),
+                ).confidence_interval
         return bounds
+
+
+def _pooled_mean(sums: Values, counts: Values, axis: int) -> Values:
+    return np.asarray(sums.sum(axis=axis) / counts.sum(axis=axis))
 
 
 def _divide(sums: Values, counts: Values) -> Values:
@@ -53,13 +63,13 @@ class PairedTest(NamedTuple):
 
 def paired_t_test(first: Values, second: Values) -> PairedTest:
     """Over the pairs in which both values apply."""
-    from scipy.special import stdtr
+    from scipy.stats import ttest_1samp
 
     differences = (first - second)[~np.isnan(first - second)]
     count = len(differences)
     mean = float(differences.mean()) if count else np.nan
     if count < 2:
         return PairedTest(mean, np.nan, count)
-    error = differences.std(ddof=1) / np.sqrt(count)
-    p = 2 * stdtr(count - 1, -abs(mean) / error) if error else mean == 0
-    return PairedTest(mean, float(p), count)
+    if np.allclose(differences, mean, rtol=1e-9, atol=0):  # With no spread there is no statistic.
+        return PairedTest(mean, float(mean == 0), count)
+    return PairedTest(mean, float(ttest_1samp(differences, 0).pvalue), count)

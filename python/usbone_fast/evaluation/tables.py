@@ -4,12 +4,18 @@ from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple, TypeAlias
 
+from ..datasets.paths import plural
 from .metrics import METRICS
 
 Summary: TypeAlias = Mapping[str, Mapping[str, Any]]
 
-_GROUPS = {"surface": "Surface", "baka": "Baka et al.", "alsinan": "Alsinan et al."}
-_TESTED = ("f2", "f05", "error_mm", "segmentation_f", "f_score", "aed_mm")
+_GROUPS = {
+    "surface": "Surface",
+    "baka": "Baka et al.",
+    "alsinan": "Alsinan et al.",
+    "missed": "Counting a missed frame as its diagonal",
+}
+_TESTED = ("f2", "f05", "error_mm", "segmentation_f", "f_score", "aed_found_mm")
 
 
 class Table(NamedTuple):
@@ -33,9 +39,17 @@ def _with_interval(entry: Mapping[str, Any], metric: str) -> str:
     return f"{text} [{', '.join(number(end, metric) for end in interval)}]" if interval else text
 
 
+def _with_count(entry: Mapping[str, Any], metric: str) -> str:
+    """A share says how many frames it is, and a mean says so if it leaves some out."""
+    text, count = _with_interval(entry, metric), entry["counts"][metric]
+    if count and METRICS[metric].is_share:
+        return f"{text} ({round(entry[metric] * count)} of {count})"
+    return f"{text} ({plural(count, 'frame')})" if 0 < count < entry["frames"] else text
+
+
 def scores(summary: Summary, title: str, metrics: Iterable[str]) -> Table:
     rows = [
-        [METRICS[metric].title, *(_with_interval(entry, metric) for entry in summary.values())]
+        [METRICS[metric].title, *(_with_count(entry, metric) for entry in summary.values())]
         for metric in metrics
     ]
     return Table(f"{title}: mean over frames [95% interval]", ["", *summary], rows)
@@ -74,13 +88,26 @@ def paired_tests(summary: Summary, metrics: Iterable[str] = _TESTED) -> Table:
     return Table("Paired t-tests on the subjects' means", header, rows)
 
 
+def _group(summary: Summary, group: str) -> Table:
+    metrics = (name for name, metric in METRICS.items() if metric.group == group)
+    return scores(summary, _GROUPS[group], metrics)
+
+
+def headline(summary: Summary) -> Table:
+    table = _group(summary, "surface")
+    for title, key in (
+        ("Calibration error", "calibration_error"),
+        ("Median time (ms, one thread)", "time_ms"),
+    ):
+        table.rows.append([title, *(number(entry[key]) for entry in summary.values())])
+    return table
+
+
 def all_tables(summary: Summary) -> list[Table]:
-    tables = [
-        scores(summary, title, (name for name, metric in METRICS.items() if metric.group == group))
-        for group, title in _GROUPS.items()
-    ]
-    times = (number(entry["time_ms"]) for entry in summary.values())
-    tables[0].rows.append(["Median time (ms, one thread)", *times])
+    """The headline first."""
+    tables = [headline(summary), _group(summary, "baka"), _group(summary, "alsinan")]
+    if any(entry["missed"] for entry in summary.values()):
+        tables.append(_group(summary, "missed"))
     tables += [subjects(summary), splits(summary), paired_tests(summary)]
     return [table for table in tables if table.rows]
 
