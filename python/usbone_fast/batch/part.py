@@ -65,7 +65,8 @@ def _share_white(recording: io.Recording, shared: Pair) -> None:
         )
 
 
-def _open(source: Source, options: Options) -> io.Recording:
+def open_source(source: Source, options: Options) -> io.Recording:
+    """Read it with the run's options. It is a ValueError if it has no scale."""
     recording = io.read(
         source.path,
         config=options.config,
@@ -91,7 +92,7 @@ class _SourceSegmenter:
     def __init__(self, source: Source, options: Options, folder: Path) -> None:
         self._source, self._options, self._folder = source, options, folder
         self._segmenter = _segmenter(options.model, options.device, folder.parent)
-        self._recording = _open(source, options)
+        self._recording = open_source(source, options)
         self._levels = self._recording.value_range
         self._is_clip = len(self._recording.frames) > 1
         self._films = self._is_clip and "overlays" in options.pictures and bool(find_spec("av"))

@@ -58,7 +58,8 @@ def _take_job(given: dict[str, Any]) -> "Job":
     from ..io.placement import Choices
     from ..io.transforms import Config
 
-    model, config, scheduler = given.pop("model"), given.pop("config"), given.pop("scheduler")
+    model, config = given.pop("model"), given.pop("config")
+    scheduler = given.pop("scheduler", None)  # A command may leave this option out.
     is_bundled = model in ("default", *Model.bundled_names())
     options = Options(
         model=model if is_bundled else str(Path(model).absolute()),
