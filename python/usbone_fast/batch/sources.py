@@ -41,7 +41,7 @@ def _names_within(given: Path, written: Collection[Path]) -> dict[Path, Path]:
 
 
 def _series_ranges(paths: Iterable[Path]) -> dict[Path, Pair]:
-    """A clip may be saved as numbered images. If they are deeper than 8 bits, they share a white."""
+    """A clip may be saved as numbered images. If they have over 8 bits, they share a white."""
     series: dict[Path, list[Path]] = {}
     for path in paths:
         if path.suffix.lower() in IMAGE_SUFFIXES:
