@@ -205,6 +205,23 @@ def test_a_row_belongs_to_one_file(tmp_path):
     files[0].parent.mkdir(parents=True)
     beside, other = poses_for(table(files[0].parent, "image,", [("1.png,", POSES[0])]), files)
     assert (list(beside.by_frame), other.by_frame) == ([0], {})
+    files[0].touch()
+    with pytest.raises(ValueError, match="no row"):
+        poses_for(files[0].parent / "poses.csv", files[1:])
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("1,234.5", 1234.5), ("-1.234,5", -1234.5), ("1\u00a0234,5", 1234.5), ("1,234", None)],
+)
+def test_thousands_are_read_only_where_they_are_certain(tmp_path, cell, value):
+    path = table(tmp_path, "", [("", CALIBRATION)])
+    path.write_text(path.read_text().replace("50.0", f'"{cell}"'), encoding="utf-8")
+    if value is None:
+        with pytest.raises(ValueError, match="m13, '1,234', may be thousands"):
+            poses_for(path, [tmp_path])
+    else:
+        assert poses_for(path, [tmp_path])[0].by_frame[0][1, 3] == value
 
 
 def test_thousands_of_files_of_one_name_are_paired(tmp_path):

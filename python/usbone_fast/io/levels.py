@@ -12,26 +12,29 @@ _FEWEST_OUTLIERS = 4
 _PIXELS_TO_AN_OUTLIER = 20_000
 
 
-def _extremes(frame: Frame) -> Pair:
-    """The darkest and brightest values, but for a few dead or hot pixels."""
-    values = frame.ravel() if frame.dtype.kind != "f" else frame[np.isfinite(frame)]
+def _brightest(values: Frame) -> float:
+    """But for a few hot pixels."""
     outliers = max(_FEWEST_OUTLIERS, values.size // _PIXELS_TO_AN_OUTLIER)
-    if values.size <= 2 * outliers:
-        return 0, 0
-    ends = [outliers, values.size - 1 - outliers]
-    low, high = np.partition(values, ends)[ends].tolist()
-    return low, high
+    rank = values.size - 1 - outliers
+    return float(np.partition(values, rank)[rank]) if rank > 0 else 0
+
+
+def _white(brightest: float, is_float: bool) -> int | None:
+    if is_float and brightest <= 255 * _FLOAT_OVERSHOOT:
+        return 1 if brightest <= _FLOAT_OVERSHOOT else 255
+    return next((white for white in _INTEGER_WHITES if brightest < white + 0.5), None)
 
 
 def usual_range(frames: Iterable[Frame]) -> Pair | None:
     """The least of the usual ranges that holds these frames, as the segmenter chooses for one."""
-    low, high, is_float = 0.0, 0.0, False
-    for frame in frames:
-        if frame.dtype != np.uint8:
-            darkest, brightest = _extremes(frame)
-            low, high = min(low, darkest), max(high, brightest)
-            is_float |= frame.dtype.kind == "f"
-    limits = {1: _FLOAT_OVERSHOOT, 255: 255 * _FLOAT_OVERSHOOT} if is_float else {}
-    limits = limits | {white: white + 0.5 for white in _INTEGER_WHITES if white not in limits}
-    white = next((white for white, limit in limits.items() if high < limit), None)
-    return None if white is None or high <= 0 or low < -white / 2 else (0, white)
+    darkest, white = 0.0, 0
+    for frame in (frame for frame in frames if frame.dtype != np.uint8):
+        is_float = frame.dtype.kind == "f"
+        values = frame[np.isfinite(frame)] if is_float else frame.ravel()
+        if values.max(initial=0) > white:
+            if (needed := _white(_brightest(values), is_float)) is None:
+                return None
+            white = max(white, needed)
+        if values.min(initial=0) < darkest:
+            darkest = min(darkest, -_brightest(-values.astype(float)))
+    return (0, white) if white and darkest >= -white / 2 else None

@@ -10,13 +10,13 @@ from typing import TypeAlias
 import numpy as np
 
 from ..surface import is_affine
-from .tables import Row, parse_number, read_table
+from .tables import Row, check_decimal_marks, parse_number, read_table
 from .transforms import INVALID, Matrices, usable
 
 _MATRIX = [f"m{row}{column}" for row in range(4) for column in range(4)]
 _IMAGE = [
     f"{word}{ending}"
-    for word in ("image", "file", "path", "source")
+    for word in ("image", "file", "path")
     for ending in ("", "_name", "name", "_path", "path", "_file")
 ]
 _FRAME = [
@@ -40,6 +40,7 @@ class GivenPoses:
     by_frame: dict[int, Matrices] = field(default_factory=dict)
     in_order: bool = False  #: The rows name no frames, so there must be one for each.
     sequence: Path | None = None  #: In place of rows: a sequence of transforms, paired by time.
+    image: str = ""  #: As the table spells it.
 
     def matrices(self, count: int) -> Matrices:
         """(count, 4, 4), with NaN for a frame without a row."""
@@ -74,6 +75,7 @@ def _matrix(cells: dict[str, str], status: str | None) -> Matrices:
         return INVALID
     if word not in _VALID:
         raise ValueError(f"{status} must be OK or INVALID, got {word!r}")
+    check_decimal_marks({name: cells[name] for name in _MATRIX})
     matrix = np.array([parse_number(cells[name], name) for name in _MATRIX]).reshape(4, 4)
     if matrix.any() and not is_affine(matrix):
         raise ValueError("m30 to m33 must be 0, 0, 0, 1; is the matrix transposed?")
@@ -115,7 +117,8 @@ def _read(path: Path) -> dict[_Name, GivenPoses]:
             name = _name(row.cells[image]) if image else ()
             if image and not name:
                 raise ValueError(f"its {image} is empty")
-            poses = table.setdefault(name, GivenPoses(in_order=not frame)).by_frame
+            new = GivenPoses(in_order=not frame, image=row.cells[image] if image else "")
+            poses = table.setdefault(name, new).by_frame
             index = _frame_number(row.cells[frame], frame) if frame else 0 if image else len(poses)
             matrix = _matrix(row.cells, status)
             if not np.array_equal(poses.setdefault(index, matrix), matrix, equal_nan=True):
@@ -129,20 +132,31 @@ def _read(path: Path) -> dict[_Name, GivenPoses]:
     return table
 
 
-def _match(path: Path, names: Sequence[_Name], files: Sequence[Path]) -> list[_Name | None]:
+def _absolute(path: Path) -> _Name:
+    return _name(os.path.normpath(path.absolute()))
+
+
+def _is_another_file(target: Path, file: Path) -> bool:
+    return target.is_file() and target.resolve() != file.resolve()
+
+
+def _match(path: Path, table: dict[_Name, GivenPoses], files: Sequence[Path]) -> list[_Name | None]:
     """For each file, the name that leads to it from the table, or else ends its path."""
-    exact = {_name(os.path.abspath(path.parent.joinpath(*name))): name for name in names}  # noqa: PTH100
-    paths = [_name(os.path.abspath(file)) for file in files]  # noqa: PTH100
+    targets = {name: path.parent / poses.image.replace("\\", "/") for name, poses in table.items()}
+    exact = {_absolute(target): name for name, target in targets.items()}
+    paths = list(map(_absolute, files))
     matched = [exact.get(parts) for parts in paths]
-    free = set(names).difference(matched)
+    free = set(table).difference(matched)
     for index, parts in enumerate(paths):
         endings = (parts[start:] for start in range(len(parts)))
-        matched[index] = matched[index] or next(filter(free.__contains__, endings), None)
+        name = None if matched[index] else next(filter(free.__contains__, endings), None)
+        if name and not _is_another_file(targets[name], files[index]):
+            matched[index] = name
     owners: dict[_Name, Path] = {}
     for name, file in zip(matched, files, strict=True):
         if name and owners.setdefault(name, file) != file:
             raise ValueError(
-                f"{'/'.join(name)} in {path} fits both {owners[name]} and {file}: "
+                f"{table[name].image} in {path} fits both {owners[name]} and {file}: "
                 "give more of its path"
             )
     return matched
@@ -176,10 +190,11 @@ def poses_of_recording(path: Path, files: Sequence[Path]) -> GivenPoses:
 
 
 def _by_name(path: Path, table: dict[_Name, GivenPoses], files: Sequence[Path]) -> list[GivenPoses]:
-    matched = _match(path, list(table), files)
+    matched = _match(path, table, files)
     if not any(matched):
         raise ValueError(
             f"no row of {path} names one of the input files; its first is "
-            f"{'/'.join(next(iter(table)))}, which must be the end of a file's path"
+            f"{next(iter(table.values())).image}, which must lead to it from the table, "
+            "or be the end of its path"
         )
     return [table[name] if name else GivenPoses() for name in matched]

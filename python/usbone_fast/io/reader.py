@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .._arguments import Frame, Pair, SpacingLike, as_value_range
+from .._extras import require
 from ..model import PathLike
 from . import images, slicer
 from .depth import spacing_from_depth
@@ -236,11 +237,8 @@ def read(
             _add_transforms(recording, stated, source, given.sequence if given else None)
         _place(recording, stated, choices, matrices)
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"reading {source} needs the package {error.name}: install the 'files' extra, "
-            'with pip install ".[files]" in the source folder',
-            name=error.name,
-        ) from error
+        require(str(error.name), extra="files", purpose=f"reading {source}")
+        raise
     # Libraries report a damaged header with many exception types.
     except Exception as error:
         raise failure(source, error) from error

@@ -14,6 +14,9 @@ from .._files import whole_file
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 50
+#: Thousands that are set apart by another mark than the decimals are: 1,234.5 or 1 234,5.
+_GROUPED = re.compile(r"[+-]?\d{1,3}(?P<group>[., '])\d{3}((?P=group)\d{3})*(?!(?P=group))[.,]\d+")
+_THOUSANDS_OR_DECIMALS = re.compile(r"\D?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Row(NamedTuple):
@@ -71,13 +74,25 @@ def read_table(path: Path, is_header: Callable[[set[str]], bool], expected: str)
 
 def parse_number(cell: str, name: str) -> float:
     """A finite number with a decimal point or comma, and a typed or typeset minus."""
+    text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped["group"], "")
     try:
-        value = float(unicodedata.normalize("NFKC", cell).replace(",", ".").replace("\u2212", "-"))
+        value = float(text.replace(",", "."))
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
         raise ValueError(f"{name} must be a number, got {cell!r}")
     return value
+
+
+def check_decimal_marks(cells: dict[str, str]) -> None:
+    """Beside numbers with a decimal point, 1,234 may be a thousand; and 1.234 beside commas."""
+    text = "".join(cells.values())
+    if "," in text and "." in text:
+        for name, cell in cells.items():
+            if _THOUSANDS_OR_DECIMALS.fullmatch(cell):
+                raise ValueError(f"{name}, {cell!r}, may be thousands or decimals: use one mark")
 
 
 def text_cell(text: str) -> str:
