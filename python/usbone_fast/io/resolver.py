@@ -123,7 +123,8 @@ def _find_chain(
         lack = f"no chain of tracked transforms leads from Image to {space}"
         lack += f"; there are {names(transforms)}"
         if stated.takes_config and (choices.reference or (choices.config and moving)):
-            raise ValueError(lack)
+            config = "" if choices.config else "give its PLUS configuration, or "
+            raise ValueError(f"{lack}: {config}choose a frame in reach with --reference")
         if moving:
             notes.append(f"It has no poses: {lack}. Give its PLUS configuration.")
         return None
