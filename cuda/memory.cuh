@@ -160,8 +160,19 @@ struct Frame {
 
   template <class T>
   USBONE_DEVICE View<T> operator()(const Image<T>& image, int layer = 0) const {
-    T* first = reinterpret_cast<T*>((image.in_result ? result() : own) + image.offset);
-    return {first + layer * image.pitch, image.extent.of(state().rows, image.extent.fixed_rows),
+    return view(image.in_result ? result() : own, image, layer);
+  }
+
+  /// An image that is not in the result. The compiler then knows that it is in global memory.
+  template <class T>
+  [[nodiscard]] USBONE_DEVICE View<T> working(const Image<T>& image) const {
+    return view(own, image, 0);
+  }
+
+  template <class T>
+  USBONE_DEVICE View<T> view(char* start, const Image<T>& image, int layer) const {
+    return {reinterpret_cast<T*>(start + image.offset) + layer * image.pitch,
+            image.extent.of(state().rows, image.extent.fixed_rows),
             image.extent.of(state().columns, image.extent.fixed_columns), image.stride};
   }
 

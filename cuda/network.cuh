@@ -9,19 +9,23 @@ namespace usbone::detail::device {
 /// Some planes of one level.
 struct Planes {
   Image<int> level;
-  int words;  ///< In each plane.
+  GridSize most;  ///< The level's size for the largest grid.
   Constant<int> list;
   int count;
+
+  /// Writes a pixel of a plane: `word`, or 0 beyond the frame's size.
+  USBONE_DEVICE void put(View<int> planes, int plane, int y, int x, int word) const {
+    if (y >= most.rows || x >= most.columns) return;
+    planes.data[plane * level.pitch + (y * level.stride + x)] =
+        y < planes.rows && x < planes.columns ? word : 0;
+  }
 
   /// Calls `word(y, x)` for the pixels of the layer's plane.
   template <class Word>
   USBONE_DEVICE void fill(Frame frame, Word word) const {
     const View<int> out = frame(level, frame(list)[place().layer]);
-    for_items(out.rows > 0 ? words : 0, [&](int at) {
-      const int y = at / level.stride;
-      const int x = at % level.stride;
-      out.data[at] = y < out.rows && x < out.columns ? word(y, x) : 0;
-    });
+    for_pixels(out.rows > 0 ? most.rows : 0, most.columns,
+               [&](int y, int x) { out[y][x] = y < out.rows && x < out.columns ? word(y, x) : 0; });
   }
 };
 
@@ -55,7 +59,16 @@ struct NetworkInput {
   }
 };
 
-/// Pooling or upsampling. No activation is negative, so the zeros past an odd size never win.
+/// Of each channel. No activation is negative, so floats compare as their bits do.
+USBONE_DEVICE int larger(int a, int b, bool quantised) {
+  if (!quantised) return max(a, b);
+  unsigned word = 0;
+  USBONE_UNROLL
+  for (int c = 0; c < 4; ++c) word |= max(a & 255U << 8 * c, b & 255U << 8 * c);
+  return static_cast<int>(word);
+}
+
+/// Pooling or upsampling of what no single convolution made. The zeros past an odd size never win.
 struct Resize {
   static constexpr int kThreads = kBlockThreads;
   Planes from;
@@ -63,115 +76,191 @@ struct Resize {
   bool pool;
   bool quantised;
 
-  [[nodiscard]] USBONE_DEVICE int larger(int a, int b) const {
-    if (!quantised) return max(a, b);
-    unsigned word = 0;
-    USBONE_UNROLL
-    for (int c = 0; c < 4; ++c) word |= max(a & 255U << 8 * c, b & 255U << 8 * c);
-    return static_cast<int>(word);
-  }
-
   USBONE_DEVICE void run(Frame frame) const {
     const View<int> in = frame(from.level, frame(from.list)[place().layer]);
     to.fill(frame, [&](int y, int x) {
       if (!pool) return in[y / 2][x / 2];
-      const int* upper = in[2 * y] + 2 * x;
-      return larger(larger(upper[0], upper[1]), larger(upper[in.stride], upper[in.stride + 1]));
+      const auto pair = [&](int row) {
+        return larger(in[row][2 * x], in[row][2 * x + 1], quantised);
+      };
+      return larger(pair(2 * y), pair(2 * y + 1), quantised);
     });
   }
 };
 
-/// A warp makes 32 pixels of 16 channels, its layer. Each lane ends with four pixels of one block
-/// of four channels, which is how the tensor cores hand out their sums.
+/// A warp makes eight squares of 2 x 2 pixels, for the 16 channels of its layer. Each lane ends
+/// with one square of one block of four channels, which is how the tensor cores hand out their
+/// sums. So a lane can also pool or upsample what it has made, which saves that a launch.
+///
+/// The sum runs over terms, each a tap of an input plane, in steps of four.
 struct Convolve {
   static constexpr int kThreads = 128;
   static constexpr int kChannels = 16;
-  static constexpr int kPixels = 32;
+  static constexpr int kSquares = 8;
+  static constexpr int kStepTerms = 4;
+  static constexpr int kLeastRound = 3;
+  static constexpr int kRound = 3 * kLeastRound;  ///< The most steps that are fetched together.
+  enum Then { kNothing, kPool, kUpsample };
+
   Planes to;
-  Constant<int> offsets;  ///< For each term, from a pixel of plane 0.
-  int terms;              ///< A multiple of 4.
-  Constant<int> weights;  ///< By layer, term, block and channel.
+  int then;
+  Planes resized;         ///< Where the planes go once pooled or upsampled.
+  int steps;              ///< A multiple of kLeastRound.
+  Constant<int> offsets;  ///< For each term, from a pixel of plane 0; then a spare round.
+  Constant<int> weights;  ///< At `weight_index`.
   Constant<float> gains;
   Constant<float> biases;
   bool quantised;
   bool linear;
 
-  template <class Sum>
-  USBONE_DEVICE void finish(Frame frame, int first, const Sum (&sums)[4][4]) const {
-    const View<int> out = frame(to.level);
-    const int block = 4 * place().layer + lane() % 4;
-    const bool packed = quantised && !linear;
+  /// Row r of the tensor cores' product h is channel 4 * (r / 2) + 2 * h + r % 2, so that a lane
+  /// gets a whole block. A lane's two weights lie together, and a step's in the order of the lanes.
+  static USBONE_SHARED Offset weight_index(int steps, int term, int channel) {
+    const int own = channel % kChannels;
+    const int owner = (own / 4 * 2 + own % 2) * kStepTerms + term % kStepTerms;
+    const Offset step = static_cast<Offset>(channel / kChannels) * steps + term / kStepTerms;
+    return (step * kWarp + owner) * 2 + own / 2 % 2;
+  }
+
+  /// From a square's corner to its pixel `p`.
+  [[nodiscard]] USBONE_DEVICE int within_square(int p) const {
+    return p / 2 * to.level.stride + p % 2;
+  }
+  static USBONE_DEVICE int first_channel() { return kChannels * place().layer + 4 * (lane() % 4); }
+
+  /// Writes a square of the plane that is number `index` in the lists.
+  USBONE_DEVICE void put(Frame frame, View<int> out, View<int> other, int index, int y, int x,
+                         const int (&words)[4]) const {
+    if (index >= to.count) return;
+    const int plane = frame(to.list)[index];
+    const int other_plane = frame(resized.list)[index];
+    int peak = 0;
     USBONE_UNROLL
     for (int p = 0; p < 4; ++p) {
-      const int at = first + 8 * p + lane() / 4;
-      const bool inside = at / to.level.stride < out.rows && at % to.level.stride < out.columns;
-      const auto put = [&](int plane, int word) {
-        if (plane < to.count)
-          out.data[frame(to.list)[plane] * to.level.pitch + at] = inside ? word : 0;
-      };
-      unsigned word = 0;
-      USBONE_UNROLL
-      for (int c = 0; c < 4; ++c) {
-        const int channel = 4 * block + c;
-        const float value =
-            fmaf(static_cast<float>(sums[p][c]), frame(gains)[channel], frame(biases)[channel]);
-        word |= static_cast<unsigned>(clamp(value, 0.0F, 255.0F)) << 8 * c;
-        if (!packed) put(channel, bits(linear ? value : max(value, 0.0F)));
+      const int row = y + p / 2;
+      const int column = x + p % 2;
+      to.put(out, plane, row, column, words[p]);
+      if (row < out.rows && column < out.columns) peak = larger(peak, words[p], quantised);
+      for (int q = 0; then == kUpsample && q < 4; ++q) {
+        resized.put(other, other_plane, 2 * row + q / 2, 2 * column + q % 2, words[p]);
       }
-      if (packed) put(block, static_cast<int>(word));
+    }
+    if (then == kPool) resized.put(other, other_plane, y / 2, x / 2, peak);
+  }
+
+  USBONE_DEVICE void finish(Frame frame, View<int> out, int y, int x,
+                            const float (&sums)[4][4]) const {
+    const View<int> other = frame.working(resized.level);
+    const auto value = [&](int p, int c) {
+      return fmaf(sums[p][c], frame(gains)[first_channel() + c],
+                  frame(biases)[first_channel() + c]);
+    };
+    int words[4] = {};
+    if (quantised && !linear) {
+      USBONE_UNROLL
+      for (int i = 0; i < 16; ++i) {
+        const auto level = static_cast<unsigned>(clamp(value(i / 4, i % 4), 0.0F, 255.0F));
+        words[i / 4] |= static_cast<int>(level << 8 * (i % 4));
+      }
+      return put(frame, out, other, first_channel() / 4, y, x, words);
+    }
+    USBONE_UNROLL
+    for (int c = 0; c < 4; ++c) {
+      USBONE_UNROLL
+      for (int p = 0; p < 4; ++p) words[p] = bits(linear ? value(p, c) : max(value(p, c), 0.0F));
+      put(frame, out, other, first_channel() + c, y, x, words);
     }
   }
 
   template <class Sum, class Product>
-  USBONE_DEVICE void plainly(Frame frame, int first, const int* pixels, const int* own,
-                             Product product) const {
+  USBONE_DEVICE void plainly(Frame frame, const int* corner, Product product,
+                             float (&totals)[4][4]) const {
     Sum sums[4][4] = {};
-    for (int term = 0; term < terms; ++term) {
-      const int* in = pixels + frame(offsets)[term];
+    for (int term = 0; term < steps * kStepTerms; ++term) {
+      const int* in = corner + frame(offsets)[term];
       USBONE_UNROLL
       for (int i = 0; i < 16; ++i) {
-        sums[i / 4][i % 4] +=
-            product(in[i / 4 * 8], own[term * kChannels + lane() % 4 * 4 + i % 4]);
+        const int weight = frame(weights)[weight_index(steps, term, first_channel() + i % 4)];
+        sums[i / 4][i % 4] += product(in[within_square(i / 4)], weight);
       }
     }
-    finish(frame, first, sums);
+    USBONE_UNROLL
+    for (int i = 0; i < 16; ++i) totals[i / 4][i % 4] = static_cast<float>(sums[i / 4][i % 4]);
   }
 
-  USBONE_DEVICE void on_tensor_cores(Frame frame, int first, const int* pixels,
-                                     const int* own) const {
-    // Row r of product h is channel 4 * (r / 2) + 2 * h + r % 2, so that a lane gets a whole block.
-    const int row = lane() / 4;
-    const int* weight = own + lane() % 4 * kChannels + row / 2 * 4 + row % 2;
-    const int* offset = frame(offsets) + lane() % 4;
-    int halves[4][2][2] = {};
-#ifdef __CUDA_ARCH__
-#pragma unroll 4
-#endif
-    for (int term = 0; term < terms; term += 4) {
-      const int* in = pixels + offset[term];
-      const int both[2] = {weight[term * kChannels], weight[term * kChannels + 2]};
-      USBONE_UNROLL
-      for (int i = 0; i < 8; ++i) tensor_multiply(halves[i / 2][i % 2], in[i / 2 * 8], both[i % 2]);
-    }
-    int sums[4][4];
+  /// A lane's two weights for one step.
+  struct alignas(8) Halves {
+    int word[2];
+  };
+
+  /// Fetches all that so many steps need, so as to wait for memory only once, and then sums them.
+  template <int Steps>
+  USBONE_DEVICE void round(const int* corner, const int (&offset)[kRound], const Halves* weight,
+                           int (&sums)[4][2][2]) const {
+    int pixels[Steps][4];
+    Halves halves[Steps];
     USBONE_UNROLL
-    for (int i = 0; i < 16; ++i) sums[i / 4][i % 4] = halves[i / 4][i / 2 % 2][i % 2];
-    finish(frame, first, sums);
+    for (int k = 0; k < Steps; ++k) {
+      USBONE_UNROLL
+      for (int p = 0; p < 4; ++p) pixels[k][p] = corner[offset[k] + within_square(p)];
+      halves[k] = weight[k * kWarp];
+    }
+    USBONE_UNROLL
+    for (int k = 0; k < Steps; ++k) {
+      USBONE_UNROLL
+      for (int i = 0; i < 8; ++i)
+        tensor_multiply(sums[i / 2][i % 2], pixels[k][i / 2], halves[k].word[i % 2]);
+    }
+  }
+
+  USBONE_DEVICE void on_tensor_cores(Frame frame, const int* corner, float (&totals)[4][4]) const {
+    const int* own = frame(weights) + weight_index(steps, 0, kChannels * place().layer);
+    const Halves* weight = reinterpret_cast<const Halves*>(own) + lane();
+    int sums[4][2][2] = {};
+    // A pixel's address needs its offset, so offsets are fetched a round early.
+    int offset[kRound];
+    int next[kRound];
+    const auto fetch = [&](int (&into)[kRound], int step) {
+      const int* first = frame(offsets) + step * kStepTerms + lane() % kStepTerms;
+      USBONE_UNROLL
+      for (int k = 0; k < kRound; ++k) into[k] = first[k * kStepTerms];
+    };
+    fetch(offset, 0);
+    int done = 0;
+    for (; done + kRound <= steps; done += kRound, weight += kRound * kWarp) {
+      fetch(next, done + kRound);
+      round<kRound>(corner, offset, weight, sums);
+      USBONE_UNROLL
+      for (int k = 0; k < kRound; ++k) offset[k] = next[k];
+    }
+    if (steps - done == 2 * kLeastRound) round<2 * kLeastRound>(corner, offset, weight, sums);
+    if (steps - done == kLeastRound) round<kLeastRound>(corner, offset, weight, sums);
+    USBONE_UNROLL
+    for (int i = 0; i < 16; ++i)
+      totals[i / 4][i % 4] = static_cast<float>(sums[i / 4][i / 2 % 2][i % 2]);
   }
 
   USBONE_DEVICE void run(Frame frame) const {
-    const int first = (place().block * kThreads + place().thread) / kWarp * kPixels;
-    if (frame.state().rows == 0 || first >= to.words) return;
-    const int* pixels = frame(to.level).data + first + lane() / 4;
-    const int* own = frame(weights) + static_cast<Offset>(place().layer) * terms * kChannels;
-    if (!quantised) {
-      plainly<float>(frame, first, pixels, own,
-                     [](int a, int b) { return from_bits(a) * from_bits(b); });
+    const int across = divide_up(to.most.columns, 2);
+    const int count = across * divide_up(to.most.rows, 2);
+    const int first = (place().block * kThreads + place().thread) / kWarp * kSquares;
+    if (frame.state().rows == 0 || first >= count) return;
+    const int square = first + lane() / 4;
+    const int y = square / across * 2;
+    const int x = square % across * 2;
+    const View<int> planes = frame.working(to.level);
+    const int* corner = square < count ? planes[y] + x : planes.data;
+    float sums[4][4] = {};
+    if (first / across * 2 >= planes.rows) {
+      // All of the warp's squares lie below this frame's grid, and become zeros.
+    } else if (!quantised) {
+      plainly<float>(frame, corner, [](int a, int b) { return from_bits(a) * from_bits(b); }, sums);
     } else if (frame.header().tensor_cores == kSound) {
-      on_tensor_cores(frame, first, pixels, own);
+      on_tensor_cores(frame, corner, sums);
     } else {
-      plainly<int>(frame, first, pixels, own, [](int a, int b) { return byte_products(a, b); });
+      plainly<int>(frame, corner, [](int a, int b) { return byte_products(a, b); }, sums);
     }
+    finish(frame, planes, y, x, sums);
   }
 };
 

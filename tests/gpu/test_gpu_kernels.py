@@ -6,7 +6,11 @@ import pytest
 from helpers import ARCHITECTURES, network_oracle, random_forest, random_network, speckle
 from helpers import phasepack as reference
 
-from usbone_fast import kernels
+import usbone_fast as ub
+from usbone_fast import _core, kernels
+from usbone_fast.architecture import Builder
+from usbone_fast.model import serialise
+from usbone_fast.training.network import trainer
 
 SHAPES = [(1, 1), (1, 37), (40, 1), (17, 33), (61, 131)]
 
@@ -147,3 +151,39 @@ def test_bad_input_is_named(xp):
     ):
         with pytest.raises(ValueError, match=cause):
             call()
+
+
+def odd_graph():
+    """Resizing of an input and of joined layers, and a layer that is both pooled and read on."""
+    graph = Builder()
+    image = graph.add("input", source="image")
+    first, second = graph.conv(image, 5), graph.conv(image, 18)
+    beside = graph.conv(second, 3, kernel=1)
+    pooled = [graph.add("pool", x) for x in (second, image, graph.add("concat", first, beside))]
+    joined = graph.add("concat", *pooled)
+    larger = [graph.add("upsample", x) for x in (graph.conv(joined, 6), pooled[1])]
+    graph.add("output", graph.conv(graph.add("concat", second, *larger), 4, relu=False))
+    return graph.layers
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (9, 14), (30, 23)])
+def test_resizing_that_cannot_all_be_fused(xp, shape):
+    tensors = trainer.random_tensors(odd_graph(), 2)
+    description = ub.Model("unet").description
+    description["parameters"] = {
+        "phase": description["parameters"]["phase"],
+        "precision": "int8",
+        "block": 2,
+        "layers": odd_graph(),
+    }
+    model, image = ub.Model(serialise(description, tensors)), speckle(shape)
+    for chosen in (model, model.replace(precision="float32")):
+        found = kernels.network(xp.asarray(image), model=chosen).get()
+        np.testing.assert_allclose(found, kernels.network(image, model=chosen), atol=0.01)
+    launches = [launch.name for launch in _core.Plan.network(*shape, model.native).launches]
+    assert launches.count("usbone_Resize") == 3
+
+
+def test_the_default_network_has_no_launch_that_only_resizes():
+    plan = _core.Plan.segment(512, 512, (0.1, 0.1), ub.Model().native)
+    assert "usbone_Resize" not in [launch.name for launch in plan.launches]
