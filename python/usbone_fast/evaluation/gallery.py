@@ -67,7 +67,7 @@ def _caption(results: Results, model: int, index: int, width_mm: float) -> str:
         finding = "rightly empty"
     else:
         finding = f"precision {score('precision2'):.2f}, recall {score('recall2'):.2f}"
-    return f"F@2 {number(score('f2'))}: {finding}. {width_mm:.0f} mm across."
+    return f"F@2 {number(score('f2'))}: {finding}. {width_mm:.0f}\N{NO-BREAK SPACE}mm across."
 
 
 def _picture(results: Results, model: int, index: int) -> Picture:

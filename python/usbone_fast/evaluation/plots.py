@@ -11,15 +11,18 @@ from .tables import Summary
 
 _MAX_NAMED_SUBJECTS = 30
 _MAX_LEVEL_NAMES = 6  # More are turned upright.
+_BEYOND_ANY_AXIS = 1e4
 _FEW_POINTS = 30  # The share of fewer says little.
 
 
 def _distribution(axes: Axes, results: Results, metric: str, *, count_missed: bool) -> None:
+    """Missed frames have no distance, so counting them keeps a curve from reaching 1."""
     for model, values in enumerate(results.column(metric)):
         values = np.sort(values[~np.isnan(values)])
         missed = np.nansum(results.column("missed")[model]) if count_missed else 0
         shares = np.arange(len(values) + 1) / max(len(values) + missed, 1)
-        axes.step([0, *values, 1e3], [*shares, shares[-1]], where="post", color=f"C{model}")
+        ends = [0, *values, _BEYOND_ANY_AXIS]
+        axes.step(ends, [*shares, shares[-1]], where="post", color=f"C{model}")
 
 
 def _by_subject(axes: Axes, results: Results, summary: Summary) -> None:
@@ -52,15 +55,19 @@ def _calibration(axes: Axes, results: Results) -> None:
 
 def overview(results: Results, summary: Summary) -> Figure:
     figure = Figure(figsize=(13, 3.6), layout="constrained")
-    by_score, by_distance, by_subject, calibration = figure.subplots(1, 4)
+    by_score, by_distance, by_subject, calibration = figure.subplots(
+        ncols=4, gridspec_kw={"wspace": 0.08}
+    )
     _distribution(by_score, results, "f2", count_missed=False)
     by_score.set(xlabel="F@2", ylabel="Share of frames at or below", xlim=(-0.02, 1.02))
     _distribution(by_distance, results, "aed_found_mm", count_missed=True)
     by_distance.set(
         xlabel="Average Euclidean distance (mm)",
         ylabel="Share of frames with bone at or below",
-        xlim=(0, 3),
+        xscale="log",
+        xlim=(0.05, 50),
     )
+    by_distance.set_xticks([0.1, 1, 10], ["0.1", "1", "10"])
     _by_subject(by_subject, results, summary)
     _calibration(calibration, results)
     for axes in figure.axes:
