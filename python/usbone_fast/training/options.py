@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from numbers import Integral, Real
-from typing import Any, TypeVar
+from numbers import Real
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 Options = TypeVar("Options", bound=tuple[Any, ...])
+
+_EXPECTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 def _fields(options: Any) -> dict[str, Any]:
@@ -23,23 +25,21 @@ def flatten(options: tuple[Any, ...]) -> dict[str, Any]:
     return flat
 
 
-def _convert(name: str, value: Any, like: Any) -> Any:
-    """`value` in the type of `like`. Text, as from the command line, is parsed."""
-    if isinstance(like, tuple):
-        items = value.split(",") if isinstance(value, str) else value
-        items = [items] if isinstance(items, Real) else items
-        return tuple(_convert(name, item, like[0]) for item in items)
-    kind = type(like)
+def _convert(name: str, value: Any, kind: Any) -> Any:
+    """`value` as a `kind`. Text, as from the command line, is parsed; lists take commas."""
+    from pydantic import TypeAdapter, ValidationError
+
+    given = value
+    if isinstance(value, str):
+        parts = [part.strip() for part in value.split(",")]
+        value = parts if get_origin(kind) is tuple else value.strip()
+    elif get_origin(kind) is tuple and isinstance(value, Real):
+        value = [value]
     try:
-        if isinstance(value, str):
-            text = value.strip()
-            return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
-        if isinstance(value, {bool: bool, int: Integral, float: Real, str: str}[kind]):
-            return kind(value)
-    except (KeyError, ValueError):
-        pass
-    expected = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
-    raise ValueError(f"{name} must be {expected[kind]}, got {value!r}")
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        item = next(iter(get_args(kind)), kind)
+        raise ValueError(f"{name} must be {_EXPECTED[item]}, got {given!r}") from error
 
 
 def override(options: Options, changes: Mapping[str, Any]) -> Options:
@@ -55,7 +55,7 @@ def override(options: Options, changes: Mapping[str, Any]) -> Options:
             if _is_group(value):
                 values[name] = changed(value)
             elif name in changes:
-                values[name] = _convert(name, changes[name], value)
+                values[name] = _convert(name, changes[name], get_type_hints(type(group))[name])
         return type(group)(**values)
 
     result: Options = changed(options)
