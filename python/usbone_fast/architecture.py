@@ -1,9 +1,13 @@
 """The networks, each defined once as the list of layers that a model file holds."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 Layer: TypeAlias = dict[str, Any]
+
+_LEVEL_CHANGE = {"input": 0, "conv": 0, "pool": 1, "upsample": -1, "concat": 0, "output": 0}
 
 
 class Builder:
@@ -54,12 +58,33 @@ def layers(
     return graph.layers
 
 
+def settings(graph: Sequence[Layer]) -> dict[str, Any]:
+    """What `layers` was given to make this graph, under the names of the training options."""
+    initials = "".join("j" if layer["op"] == "concat" else layer["op"][0] for layer in graph)
+    # A stream starts with its inputs and their join, and each level below with a pooling.
+    streams = [graph[slice(*found.span())] for found in re.finditer("i+j?c(pc+)*", initials)]
+    widths = [
+        tuple(b["channels"] for a, b in pairwise(stream) if a["op"] != "conv" and b["op"] == "conv")
+        for stream in streams
+    ]
+    found = {
+        "inputs": tuple(layer["source"] for layer in streams[0] if layer["op"] == "input"),
+        **dict(zip(("widths", "phase_widths"), widths, strict=False)),
+        "skips": any(layer.get("kernel") == 1 for layer in graph),
+    }
+    # The deepest level runs on into the decoder's first convolution.
+    deepest = re.search("p(c+)cu", initials)
+    return found | ({"convs": len(deepest[1])} if deepest else {})
+
+
 def shapes(graph: Sequence[Layer], block: int) -> list[tuple[int, int]]:
     """Each layer's (channels, level). Level 0 is the grid over `block`; each further one halves."""
     found: list[tuple[int, int]] = []
     for layer in graph:
         parts = [found[i] for i in layer.get("inputs", [])] or [(block * block, 0)]
-        level = parts[0][1] + {"pool": 1, "upsample": -1}.get(layer["op"], 0)
+        if layer["op"] not in _LEVEL_CHANGE:
+            raise ValueError(f"layer {len(found)} is of an unknown kind, {layer['op']!r}")
+        level = parts[0][1] + _LEVEL_CHANGE[layer["op"]]
         found.append((layer.get("channels", sum(channels for channels, _ in parts)), level))
     return found
 

@@ -70,8 +70,10 @@ class GraphModule(nn.Module):
                 x = x[..., : -(-rows // step), : -(-columns // step)]
             elif op == "concat":
                 x = torch.cat(inputs, dim=1)
-            else:
+            elif op == "output":
                 x = functional.pixel_shuffle(inputs[0], self.block)[..., :rows, :columns]
+            else:
+                raise ValueError(f"layer {index} is of an unknown kind, {op!r}")
             values.append(x)
         return values
 
