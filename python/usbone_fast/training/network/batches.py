@@ -1,6 +1,6 @@
 """Training batches: random windows on the scanline grid, with their local phase and targets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,6 +36,22 @@ class Batch(NamedTuple):
 
 #: Gives the batch of a step.
 BatchSource: TypeAlias = Callable[[int], Batch]
+
+
+def require_bone(job: Job, frames_have_bone: Iterable[bool]) -> None:
+    if not any(frames_have_bone):
+        raise ValueError(f"{job.dataset.name} has no frame with a labelled bone")
+
+
+def stack(windows: list[tuple[Floats, Floats]], options: NetworkOptions, with_phase: bool) -> Batch:
+    """A batch from images and their targets."""
+    images, targets = (np.stack(part)[:, None] for part in zip(*windows, strict=True))
+    phases = np.zeros_like(images)
+    if with_phase:
+        settings = options.phase._asdict()
+        for image, phase in zip(images, phases, strict=True):
+            phase[0] = kernels.local_phase(image[0], options.pitch_mm, threads=1, **settings)
+    return Batch(images, phases, targets)
 
 
 def _target(view: View, options: NetworkOptions) -> NDArray[np.uint8]:
@@ -112,7 +128,13 @@ class Batches:
 
         self._job, self._options, self._with_phase = job, options, with_phase
         self._samples = list(
-            job.visit("Reading frames", options.pitch_mm, FeatureParameters(), take)
+            job.visit(
+                "Reading frames",
+                options.pitch_mm,
+                FeatureParameters(),
+                take,
+                max_rows=options.max_rows,
+            )
         )
         if options.augment == "full":
             # A sliver of bone at the frame's edge is rare and hard, so it is shown more often.
@@ -122,10 +144,9 @@ class Batches:
             self._samples += 3 * [
                 s for s, mm in zip(self._samples, lengths, strict=True) if 0 < mm < 10
             ]
-        if not any(sample.target.any() for sample in self._samples):
-            raise ValueError(f"{job.dataset.name} has no frame with a labelled bone")
+        require_bone(job, (bool(sample.target.any()) for sample in self._samples))
 
-    def _one(self, sample: _Sample, random: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+    def _one(self, sample: _Sample, random: np.random.Generator) -> tuple[Floats, Floats]:
         options, side = self._options, self._options.window_px
         image, target, contour = sample
         if random.random() < options.bone_free:
@@ -139,12 +160,7 @@ class Batches:
         frame = _warp(image, window, side, below)
         if options.augment == "full":
             frame = _vary_brightness(frame, random)
-        phase = np.zeros_like(frame)
-        if self._with_phase:
-            phase = kernels.local_phase(
-                frame, options.pitch_mm, threads=1, **options.phase._asdict()
-            )
-        return frame, phase, _warp(target, window, side, below)
+        return frame, _warp(target, window, side, below)
 
     def __call__(self, step: int) -> Batch:
         count, size = len(self._samples), self._options.batch
@@ -153,4 +169,4 @@ class Batches:
             epoch, place = divmod(position, count)
             sample = self._samples[self._job.random(epoch).permutation(count)[place]]
             windows.append(self._one(sample, self._job.random(epoch, place, 0)))
-        return Batch(*(np.stack(part)[:, None] for part in zip(*windows, strict=True)))
+        return stack(windows, self._options, self._with_phase)

@@ -1,15 +1,30 @@
 """A frame on the scanline grid with its contour, and the warps that move both together."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 from torch.nn import functional
 
-from ...._arguments import Floats
+from ...._arguments import Floats, Pair
 from ....datasets.labels import Contour
 from ...job import MAX_JUMP_MM
+
+T = TypeVar("T")
+
+_NOISE_SIDE = 512
+
+
+@cache
+def _noise_sheet(axial: int, lateral: int) -> Floats:
+    """Noise of unit variance, whose grain is given in halves of a pixel."""
+    white = np.random.default_rng([axial, lateral]).standard_normal((_NOISE_SIDE,) * 2, np.float32)
+    noise = gaussian_filter(white, (axial / 2, lateral / 2), mode="wrap")
+    return np.asarray(noise / noise.std())
 
 
 class Picture(NamedTuple):
@@ -53,6 +68,17 @@ class Canvas:
         """Evenly spread on a logarithmic scale."""
         return float(low * (high / low) ** self.random.random())
 
+    def pick(self, choices: Sequence[T]) -> T:
+        return choices[int(self.random.integers(len(choices)))]
+
+    def noise(self, axial_mm: float, lateral_mm: float) -> Floats:
+        """Noise of unit variance, with this grain."""
+        sheet = _noise_sheet(
+            *(min(round(2 * mm / self.pitch_mm), 12) for mm in (axial_mm, lateral_mm))
+        )
+        rows, columns = (np.arange(side) + self.random.integers(_NOISE_SIDE) for side in self.shape)
+        return sheet.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
+
     def wave(self, along: Floats, wavelength: float) -> Floats:
         """A smooth random function of unit variance."""
         first, second = (
@@ -65,6 +91,21 @@ class Canvas:
         if contour is None:
             contour = np.full(self.shape[1], np.nan)
         return Picture(np.asarray(image, np.float32), contour, self.pitch_mm)
+
+
+class Maybe(NamedTuple):
+    """A transform, its chance, and the ranges that it draws from."""
+
+    chance: float
+    transform: Callable[..., Any]
+    ranges: Mapping[str, Pair] = {}
+
+
+def compose(canvas: Canvas, value: T, transforms: Sequence[Maybe]) -> T:
+    for chance, transform, ranges in transforms:
+        if canvas.chance(chance):
+            value = transform(canvas, value, **ranges)
+    return value
 
 
 def ramp(distance: NDArray[Any], width: float) -> Floats:

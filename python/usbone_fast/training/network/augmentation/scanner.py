@@ -1,32 +1,14 @@
 """What differs from one scanner, setting and operator to the next, applied to any picture."""
 
 import io
-from functools import cache
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from ...._arguments import Floats
-from .picture import Canvas, Picture, ramp
-
-_NOISE_SIDE = 512
-
-
-@cache
-def _noise_sheet(axial: int, lateral: int) -> Floats:
-    """Noise of unit variance, whose grain is given in halves of a pixel."""
-    white = np.random.default_rng([axial, lateral]).standard_normal((_NOISE_SIDE,) * 2, np.float32)
-    noise = gaussian_filter(white, (axial / 2, lateral / 2), mode="wrap")
-    return np.asarray(noise / noise.std())
-
-
-def _noise(canvas: Canvas, axial_mm: float, lateral_mm: float) -> Floats:
-    sheet = _noise_sheet(
-        *(min(round(2 * mm / canvas.pitch_mm), 12) for mm in (axial_mm, lateral_mm))
-    )
-    rows, columns = (np.arange(side) + canvas.random.integers(_NOISE_SIDE) for side in canvas.shape)
-    return sheet.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
+from .picture import Canvas, Maybe, Picture, compose, ramp
 
 
 def _ringing(canvas: Canvas) -> Floats:
@@ -40,16 +22,16 @@ def _ringing(canvas: Canvas) -> Floats:
     )
 
 
-def nothing(canvas: Canvas) -> Picture:
-    """A probe in the air, or plain speckle or noise."""
-    if canvas.chance(0.5):
-        return canvas.picture(
-            _ringing(canvas) + canvas.between(0, 0.03) * np.abs(_noise(canvas, 0, 0.2))
-        )
+def in_the_air(canvas: Canvas) -> Picture:
+    return canvas.picture(_ringing(canvas) + canvas.between(0, 0.03) * np.abs(canvas.noise(0, 0.2)))
+
+
+def plain_speckle(canvas: Canvas) -> Picture:
+    """Speckle or noise of any grain, as in a gel phantom."""
     axial = canvas.between(0, 0.5)
     grain = axial, axial * canvas.between(1, 3)
     speckle = 1 + canvas.between(0, 1) * (
-        np.hypot(_noise(canvas, *grain), _noise(canvas, *grain)) / 1.25 - 1
+        np.hypot(canvas.noise(*grain), canvas.noise(*grain)) / 1.25 - 1
     )
     fade = np.exp(-canvas.y * max(canvas.between(-0.05, 0.06), 0))
     return canvas.picture((speckle * fade * canvas.between(0.03, 0.6)).clip(0, 1))
@@ -63,7 +45,7 @@ def _stand_off(canvas: Canvas, picture: Picture) -> Picture:
     rows = np.arange(canvas.shape[0])[:, None] - shift
     image = np.take_along_axis(picture.image, np.maximum(rows, 0), 0) * (rows >= 0)
     skin = np.exp(-(((canvas.y - gap) / canvas.between(0.3, 0.9)) ** 2))
-    image = image + canvas.between(0.2, 0.7) * skin * (1 + 0.2 * _noise(canvas, 0.1, 0.5))
+    image = image + canvas.between(0.2, 0.7) * skin * (1 + 0.2 * canvas.noise(0.1, 0.5))
     return canvas.picture(image, picture.contour + shift)
 
 
@@ -84,7 +66,7 @@ def _reverberation(canvas: Canvas, picture: Picture) -> Picture:
         ghost = np.exp(-np.minimum((offset / canvas.between(0.5, 1.5)) ** 2, 30))
         return picture._replace(
             image=image
-            + (canvas.between(0.05, 0.25) * ghost * (1 + 0.3 * _noise(canvas, 0.2, 0.8))).astype(
+            + (canvas.between(0.05, 0.25) * ghost * (1 + 0.3 * canvas.noise(0.2, 0.8))).astype(
                 np.float32
             )
         )
@@ -99,47 +81,50 @@ def _reverberation(canvas: Canvas, picture: Picture) -> Picture:
     return picture._replace(image=image)
 
 
-def _resolution(canvas: Canvas, image: Floats) -> Floats:
+def _resolution(canvas: Canvas, picture: Picture) -> Picture:
     """A lower frequency, with its coarser speckle; or speckle reduction; or edge enhancement."""
-    coarse = canvas.between(0, 1) ** 1.5
+    image, coarse = picture.image, canvas.between(0, 1) ** 1.5
     axial, lateral = 0.1 + 0.4 * coarse, 0.12 + coarse * canvas.between(0.3, 1.1)
     power = gaussian_filter(
         image * image, np.divide((axial, lateral), canvas.pitch_mm), truncate=2.5
     )
     blurred = np.sqrt(power)
     if canvas.chance(0.2):
-        return np.asarray(image + canvas.between(0.3, 1.2) * (image - blurred))
+        return picture._replace(image=image + canvas.between(0.3, 1.2) * (image - blurred))
     if canvas.chance(0.7):
-        speckle = _noise(canvas, 0.7 * axial, 0.8 * lateral)
+        speckle = canvas.noise(0.7 * axial, 0.8 * lateral)
         blurred += (
             canvas.between(0.02, 0.1) * speckle * np.sqrt(np.minimum(blurred, 0.4) / 0.4) * 0.8
         )
-    return np.asarray(blurred)
+    return picture._replace(image=blurred)
 
 
-def _levels(canvas: Canvas, image: Floats) -> Floats:
+def _levels(canvas: Canvas, picture: Picture) -> Picture:
     """Gain, depth gain, dynamic range, the grey map and electronic noise."""
     extent = canvas.between(0.3, 1)
     slope = extent * canvas.between(-0.55, 0.55) * (2 * canvas.y / canvas.depth - 1)
-    image = image.clip(0, None) * np.exp(slope + 0.12 * extent * canvas.wave(canvas.y, 45))
+    image = picture.image.clip(0, None) * np.exp(slope + 0.12 * extent * canvas.wave(canvas.y, 45))
     if canvas.chance(0.3):
         image *= np.exp(0.12 * canvas.wave(canvas.x, 40))
     if canvas.chance(0.35):
         rising = (canvas.y / canvas.depth) ** canvas.between(0, 2)
         axial = canvas.between(0, 0.3)
-        hiss = 1 + 0.4 * _noise(canvas, axial, axial * canvas.between(1, 3))
+        hiss = 1 + 0.4 * canvas.noise(axial, axial * canvas.between(1, 3))
         image = np.hypot(image, canvas.between(0.02, 0.16) * rising * hiss)
     gamma = canvas.factor(0.45, 1.9) if canvas.chance(0.7) else 1.0
     image = image**gamma * 0.45 ** ((1 - gamma) * canvas.between(0, 1))
     if canvas.chance(0.3):  # A narrow dynamic range.
         black = canvas.between(0, 0.9) * float(image.mean())
         image = (image - black) * (1 + 3 * black)
-    image *= canvas.factor(0.36, 2.4) ** extent
+    # No operator turns the gain up until all is white.
+    image *= min(
+        canvas.factor(0.36, 2.4) ** extent, 0.9 / (np.quantile(image[::4, ::4], 0.9) + 1e-3)
+    )
     if canvas.chance(0.25):  # A grey map that rolls off towards white.
         image = np.tanh(image * canvas.between(1, 1.6)) * canvas.between(0.8, 1)
     if canvas.chance(0.25):
-        image += canvas.between(0, 0.025) * _noise(canvas, 0, 0) + canvas.between(-0.02, 0.08)
-    return np.asarray(image.clip(0, 1))
+        image += canvas.between(0, 0.025) * canvas.noise(0, 0) + canvas.between(-0.02, 0.08)
+    return picture._replace(image=image.clip(0, 1))
 
 
 def _outline(canvas: Canvas, picture: Picture) -> Picture:
@@ -154,8 +139,17 @@ def _outline(canvas: Canvas, picture: Picture) -> Picture:
     return canvas.picture(picture.image * inside, np.where(seen, picture.contour, np.nan))
 
 
-def _burn_in(canvas: Canvas, frame: Image.Image) -> None:
+def _as_bytes(picture: Picture) -> Image.Image:
+    return Image.fromarray((picture.image.clip(0, 1) * 255 + 0.5).astype(np.uint8))
+
+
+def _showing(picture: Picture, frame: Image.Image) -> Picture:
+    return picture._replace(image=np.asarray(frame, np.float32) / 255)
+
+
+def _burn_in(canvas: Canvas, picture: Picture) -> Picture:
     """Text, callipers, dotted guides and ticks."""
+    frame = _as_bytes(picture)
     draw, random = ImageDraw.Draw(frame), canvas.random
     for _ in range(random.integers(1, 5)):
         x, y = (canvas.between(0, side) for side in frame.size)
@@ -172,25 +166,36 @@ def _burn_in(canvas: Canvas, frame: Image.Image) -> None:
             draw.point([(x + i * step[0], y + i * step[1]) for i in range(-12, 12)], grey)
         else:
             draw.line([(x, y), (x + canvas.factor(3, 80), y)], grey)
+    return _showing(picture, frame)
 
 
-def vary(canvas: Canvas, picture: Picture) -> Picture:
-    for probability, effect in ((0.06, _stand_off), (0.06, _lost_contact), (0.12, _reverberation)):
-        if canvas.chance(probability):
-            picture = effect(canvas, picture)
-    image = picture.image
-    if canvas.chance(0.45):
-        image = _resolution(canvas, image)
-    if canvas.chance(0.88):
-        image = _levels(canvas, image)
-    picture = picture._replace(image=image)
-    if canvas.chance(0.06):
-        picture = _outline(canvas, picture)
-    frame = Image.fromarray((picture.image.clip(0, 1) * 255 + 0.5).astype(np.uint8))
-    if canvas.chance(0.08):
-        _burn_in(canvas, frame)
-    if canvas.chance(0.08):
-        file = io.BytesIO()
-        frame.save(file, "JPEG", quality=int(canvas.between(45, 95)))
-        frame = Image.open(file)
-    return canvas.picture(np.asarray(frame, np.float32) / 255, picture.contour)
+def _jpeg(canvas: Canvas, picture: Picture) -> Picture:
+    file = io.BytesIO()
+    _as_bytes(picture).save(file, "JPEG", quality=int(canvas.between(45, 95)))
+    return _showing(picture, Image.open(file))
+
+
+EFFECTS = (
+    Maybe(0.06, _stand_off),
+    Maybe(0.08, _lost_contact),
+    Maybe(0.12, _reverberation),
+    Maybe(0.45, _resolution),
+    Maybe(0.88, _levels),
+    Maybe(0.06, _outline),
+    Maybe(0.08, _burn_in),
+    Maybe(0.08, _jpeg),
+)
+#: For frames that are already coarse and noisy, whose faint bones the others would wipe out.
+MILD_EFFECTS = (
+    Maybe(0.04, _stand_off),
+    Maybe(0.08, _lost_contact),
+    Maybe(0.25, _resolution),
+    Maybe(0.75, _levels),
+    Maybe(0.04, _outline),
+    Maybe(0.05, _burn_in),
+)
+
+
+def vary(canvas: Canvas, picture: Picture, effects: Sequence[Maybe] = EFFECTS) -> Picture:
+    varied = compose(canvas, picture, effects)
+    return _showing(varied, _as_bytes(varied))
