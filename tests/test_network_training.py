@@ -3,12 +3,15 @@ import pytest
 from helpers import small_scene, speckle
 
 import usbone_fast as ub
+from usbone_fast import architecture, training
+from usbone_fast.training.job import Job
 
 torch = pytest.importorskip("torch", reason="needs the 'train' extra")
 
 from usbone_fast.training.network import fit, trainer  # noqa: E402
+from usbone_fast.training.network.augmentation import VariedBatches  # noqa: E402
 from usbone_fast.training.network.module import GraphModule  # noqa: E402
-from usbone_fast.training.network.options import NetworkOptions  # noqa: E402
+from usbone_fast.training.network.options import WORLD, NetworkOptions  # noqa: E402
 
 TINY = {
     "widths": (8, 16, 16),
@@ -99,6 +102,71 @@ def test_fine_tuning_learns_a_user_s_convention(start):
     tuned = ub.train(start, dataset, start=start, steps=60, batch=2, window_px=160, progress=False)
     assert ub.evaluate(tuned, dataset)["error_mm"] < 0.6 * ub.evaluate(start, dataset)["error_mm"]
     assert tuned.fingerprints > ub.Model(start).fingerprints
+
+
+@pytest.mark.parametrize("change", ["label", "spacing", "subject"])
+def test_a_run_does_not_resume_on_changed_data(tmp_path, monkeypatch, change):
+    scene, output = small_scene(0), tmp_path / "model"
+
+    def dataset(change=None):
+        label = np.roll(scene.label, 3 * (change == "label"), 0)
+        spacing = 0.21 if change == "spacing" else 0.2
+        return ub.Dataset.from_arrays([scene.frame], [label], spacing, [change == "subject"])
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(fit, "activation_ranges", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            ub.train("unet", dataset(), output, steps=2, **TINY)
+    saved = (tmp_path / "model.checkpoint").read_bytes()
+    with pytest.raises(ValueError, match="other frames, labels, spacing"):
+        ub.train("unet", dataset(change), output, steps=2, **TINY)
+    assert (tmp_path / "model.checkpoint").read_bytes() == saved
+
+
+def test_a_second_run_into_one_file_is_refused(manifest, tmp_path, monkeypatch):
+    def second_run(step, options):
+        with pytest.raises(OSError, match="another run"):
+            ub.train("unet", manifest, tmp_path / "model", steps=1, **TINY)
+        refused.append(step)
+        return 1e-3
+
+    refused = []
+    monkeypatch.setattr(fit, "_learning_rate", second_run)
+    ub.train("unet", manifest, tmp_path / "model", steps=1, **TINY)
+    assert refused == [0]
+
+
+@pytest.mark.parametrize("method", ["fusion", "unet"])
+@pytest.mark.parametrize("skips", [False, True])
+@pytest.mark.parametrize("convs", [1, 3])
+def test_a_graph_gives_back_its_settings(method, skips, convs):
+    chosen = {"inputs": ("image", "phase"), "widths": (4, 9, 7), "convs": convs, "skips": skips}
+    chosen |= {"phase_widths": (5, 6)} if method == "fusion" else {}
+    assert architecture.settings(trainer.graph(method, NetworkOptions(**chosen))) == chosen
+
+
+def test_fine_tuning_records_its_true_widths_and_says_what_changed(manifest, capsys):
+    tuned = ub.train("unet", manifest, start="default", steps=1, threads=1)
+    assert tuned.training["options"]["widths"] == [16, 48, 64, 96, 128]
+    said = capsys.readouterr().err
+    assert "on the training frames" in said
+    assert "not calibrated" in said
+
+
+def test_datasets_are_drawn_from_by_their_shares(manifest):
+    scene = small_scene(0)
+    empty = ub.Dataset.from_arrays([scene.frame] * 3, [scene.label * 0] * 3, 0.2)
+    dataset, sources = training._open([manifest, empty], None)
+    job = Job(dataset, 0, 1, False, None, None, None, sources)
+    for shares, least, most in (((1, 99), 0, 0.1), ((99, 1), 0.7, 1)):
+        batches = VariedBatches(job, WORLD._replace(shares=shares), with_phase=False)
+        windows = [batches.labelled(c) for step in (0, 2, 5) for c in batches.canvases(step)]
+        assert least <= np.mean([len(window.bone) > 0 for window in windows]) <= most
+    with pytest.raises(ValueError, match="one number for each of the 2"):
+        ub.train("unet", [manifest, empty], recipe="world", shares=1)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")

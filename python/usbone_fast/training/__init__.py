@@ -1,16 +1,18 @@
 """Training models on labelled frames."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._arguments import SpacingLike, as_threads
-from .._files import check_writable
+from .._files import check_writable, locked
 from ..datasets import Dataset, DatasetLike
 from ..evaluation import mean_f2
 from ..model import Model, ModelLike, PathLike
 from . import forest, logistic
+from .gains import what_changed
 from .job import Job
 from .network import options as network_options
 from .network import trainer as network
@@ -53,6 +55,8 @@ def choose_options(
         raise ValueError(f"recipe must be one of {', '.join(recipes)}, got {recipe!r}")
     if start is not None:
         defaults = network.inherited(start) | network_options.FINE_TUNING
+        if changes.get("augment", "world") != "world":
+            defaults["rehearsal"] = 0.0
         if start.method != method:
             raise ValueError(
                 f"{start.name} is a {start.method} model, and cannot become a {method}"
@@ -60,18 +64,42 @@ def choose_options(
         if fixed := changes.keys() & network_options.ARCHITECTURE:
             raise ValueError(f"{min(fixed)} cannot change when a model is fine-tuned")
         changes = defaults | changes
+    elif changes.get("rehearsal"):
+        raise ValueError("rehearsal needs a model to start from")
     options = override(recipes[recipe or next(iter(recipes))], changes)
     METHODS[method].check(options)
     return options
 
 
+def _open(
+    sources: "DatasetLike | Sequence[DatasetLike]", spacing: SpacingLike | None
+) -> tuple[Dataset, list[int]]:
+    """The frames of one dataset or several, and the number of the dataset that each came from."""
+    several = isinstance(sources, list | tuple)
+    parts = [Dataset.open(source, spacing) for source in (sources if several else [sources])]
+    name = " and ".join(part.name for part in parts) or "the list of datasets"
+    numbers = [number for number, part in enumerate(parts) for _ in part]
+    return Dataset([example for part in parts for example in part], name), numbers
+
+
+@contextmanager
+def _holding(output: PathLike | None) -> Iterator[Path | None]:
+    """Keep other runs away from `output`, and yield the path of its checkpoint."""
+    if output is None:
+        yield None
+        return
+    check_writable(path := Path(output))
+    with locked(path.with_name(f".{path.name}.lock"), path):
+        yield path.with_name(path.name + ".checkpoint")
+
+
 def train(
     method: str,
-    manifest: DatasetLike,
+    manifest: "DatasetLike | Sequence[DatasetLike]",
     output: PathLike | None = None,
     *,
     recipe: str | None = None,
-    validation: "DatasetLike | None" = None,
+    validation: "DatasetLike | Sequence[DatasetLike] | None" = None,
     start: "ModelLike | None" = None,
     spacing: SpacingLike | None = None,
     seed: int = 0,
@@ -86,7 +114,8 @@ def train(
     method
         "forest", "logistic", "fusion" or "unet".
     manifest
-        A manifest's path, a folder that holds `images` and `labels`, or a `Dataset`.
+        A manifest's path, a folder that holds `images` and `labels`, or a `Dataset`; or a list of
+        them, one for each scanner or anatomy.
     output
         Where to save the model. A file there is replaced only once training has finished.
         A network keeps a checkpoint beside it, from which the same call resumes.
@@ -110,22 +139,24 @@ def train(
     chosen = choose_options(method, recipe, first, options)
     if seed < 0:
         raise ValueError(f"seed must not be negative, got {seed}")
-    checkpoint = None
-    if output is not None:
-        check_writable(Path(output))
-        checkpoint = Path(output).with_name(Path(output).name + ".checkpoint")
-
-    held_out = None if validation is None else Dataset.open(validation, spacing)
-    dataset = Dataset.open(manifest, spacing)
-    job = Job(dataset, seed, as_threads(threads), progress, held_out, first, checkpoint)
-    if held_out is not None:  # The training frames are checked as they are first read.
-        held_out.check(job.threads)
-    model = METHODS[method].train(job, chosen)
-    if output is not None:
-        model.save(output)
-    if isinstance(chosen, network_options.NetworkOptions):
-        if checkpoint is not None:
+    is_network = isinstance(chosen, network_options.NetworkOptions)
+    with _holding(output) as checkpoint:
+        held_out = None if validation is None else _open(validation, spacing)[0]
+        dataset, sources = _open(manifest, spacing)
+        if is_network and len(chosen.shares) not in (0, sources[-1] + 1):
+            raise ValueError(f"shares needs one number for each of the {sources[-1] + 1} datasets")
+        job = Job(
+            dataset, seed, as_threads(threads), progress, held_out, first, checkpoint, sources
+        )
+        if held_out is not None:  # The training frames are checked as they are first read.
+            held_out.check(job.threads)
+        model = METHODS[method].train(job, chosen)
+        if output is not None:
+            model.save(output)
+        if is_network and checkpoint is not None:
             checkpoint.unlink(missing_ok=True)
-    elif held_out is not None:
+    if first is not None and progress:
+        job.say(what_changed(first, model, job))
+    elif not is_network and held_out is not None:
         job.say(f"validation F@2 {mean_f2(model, held_out, job.threads):.4f}")
     return model

@@ -1,5 +1,6 @@
 """What every trainer is given, and how it sees the frames."""
 
+import hashlib
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -73,7 +74,9 @@ class Job:
     validation: Dataset | None
     start: Model | None
     checkpoint: Path | None
+    sources: list[int]  #: For each frame, the number of the dataset that it came from.
     fingerprints: set[str] = field(default_factory=set)
+    _digests: dict[int, str] = field(default_factory=dict)
 
     def say(self, message: str) -> None:
         if self.progress:
@@ -91,12 +94,13 @@ class Job:
         take: Callable[[int, View, np.random.Generator], R],
         vary: Callable[[Scene, np.random.Generator], list[Scene]] = _as_is,
         stream: int = 0,
+        max_rows: int = 0,
     ) -> Iterator[R]:
         """Yield `take(index, view, random)` for the scenes that `vary` makes of each frame.
 
         At the end, it raises a ValueError that lists every frame that could not be used.
         """
-        samplers = ObjectPool(lambda: _core.FrameSampler(pitch_mm, features))
+        samplers = ObjectPool(lambda: _core.FrameSampler(pitch_mm, features, max_rows))
 
         def one(index: int) -> list[R] | str:
             example, sampler = self.dataset.examples[index], samplers.take()
@@ -112,7 +116,8 @@ class Job:
                 return f"{example.place}: {error}"
             finally:
                 samplers.put_back(sampler)
-            self.fingerprints.add(fingerprint(frame))
+            self.fingerprints.add(pixels := fingerprint(frame))
+            self._digests[index] = pixels + fingerprint(label.contour)
             return results
 
         faults = []
@@ -124,6 +129,15 @@ class Job:
                     yield from results
                 advance(1)
         raise_all(self.dataset.name, faults)
+
+    def identity(self) -> str:
+        """A digest of all that the run learns from: frames, labels, scales and the first model."""
+        digest = hashlib.sha256(self.start.native.bytes() if self.start else b"")
+        for index, (example, source) in enumerate(zip(self.dataset, self.sources, strict=True)):
+            digest.update(
+                repr((self._digests[index], example.spacing, example.subject, source)).encode()
+            )
+        return digest.hexdigest()
 
     def record(self, options: dict[str, Any]) -> dict[str, Any]:
         """What a model file says of its training. It names no file and no subject."""

@@ -42,8 +42,8 @@ class Checkpoint:
             raise ValueError(f"{self._path} is damaged; delete it to start again") from error
         if metadata.get("run") != self._run:
             raise ValueError(
-                f"{self._path} holds an unfinished run with other data or options; "
-                "repeat that run's command to finish it, or delete the file"
+                f"{self._path} holds an unfinished run with other frames, labels, spacing or "
+                "options; repeat that run's command to finish it, or delete the file"
             )
         groups: dict[str, dict[str, torch.Tensor]] = {}
         for key, tensor in load_file(self._path).items():

@@ -1,5 +1,6 @@
 """What can be chosen about a network and its training; docs/training.md explains each."""
 
+import math
 from typing import NamedTuple
 
 from ...parameters import PhaseParameters, Tracing
@@ -10,6 +11,7 @@ class NetworkOptions(NamedTuple):
     """The defaults are those of the bundled `fusion`."""
 
     pitch_mm: float = 0.2
+    max_rows: int = 0
     block: int = 2
     widths: tuple[int, ...] = (16, 32, 48, 64, 80, 96)
     phase_widths: tuple[int, ...] = (8, 8, 16)
@@ -26,8 +28,10 @@ class NetworkOptions(NamedTuple):
     dice: float = 1.0
     scanline_loss: float = 0.0
     augment: str = "full"
+    shares: tuple[float, ...] = ()
     extra_zoom: tuple[float, ...] = (1.0, 1.0)
     bone_free: float = 0.08
+    rehearsal: float = 0.0
     band_mm: float = 1.0
     precision: str = "int8"
     device: str = "auto"
@@ -55,6 +59,7 @@ PAPER = NetworkOptions(
 #: That of the bundled `unet`, for scanners and anatomy that the labels do not show.
 WORLD = NetworkOptions(
     pitch_mm=0.3,
+    max_rows=256,
     widths=(16, 48, 64, 96, 128),
     steps=56_000,
     window_px=160,
@@ -70,7 +75,15 @@ WORLD = NetworkOptions(
 #: What a trained model fixes.
 ARCHITECTURE = frozenset({"block", "widths", "phase_widths", "inputs", "convs", "skips"})
 #: What changes when training starts from a trained model.
-FINE_TUNING = {"steps": 300, "learning_rate": 2e-4, "weight_decay": 0.0}
+FINE_TUNING = {
+    "steps": 300,
+    "learning_rate": 2e-4,
+    "weight_decay": 0.0,
+    "window_px": 160,
+    "augment": "world",
+    "bone_free": 0.04,
+    "rehearsal": 0.5,
+}
 
 
 def check(options: NetworkOptions) -> None:
@@ -85,6 +98,11 @@ def check(options: NetworkOptions) -> None:
     require_between(options, "dice", 0, 100)
     require_between(options, "scanline_loss", 0, 100)
     require_between(options, "bone_free", 0, 0.9)
+    require_between(options, "rehearsal", 0, 0.9)
+    if options.rehearsal and options.augment != "world":
+        raise ValueError("rehearsal needs augment=world; set rehearsal=0 to do without it")
+    if not all(0 < share < math.inf for share in options.shares):
+        raise ValueError(f"shares must be positive numbers, got {options.shares}")
     require_between(options, "band_mm", 0.1, 10)
     for name in ("widths", "phase_widths"):
         widths = getattr(options, name)

@@ -1,5 +1,6 @@
 """From options to a finished network: build, fit, quantise, and choose on validation frames."""
 
+from copy import deepcopy
 from importlib.util import find_spec
 from typing import Any
 
@@ -18,7 +19,7 @@ from ..options import flatten
 from .options import NetworkOptions
 from .options import check as check_options
 
-_HABITS = ("band_mm", "scanline_loss", "window_px")  # Fine-tuning carries these on.
+_INHERITED = ("band_mm", "scanline_loss")  # The options that say what the output means.
 _TIE = 0.005  # Of F@2: about one frame in a validation set of 200.
 _MAX_QUANTISATION_LOSS = 0.003  # Of F@2; beyond it the model stays in float32.
 
@@ -48,6 +49,7 @@ def assemble(
     return build(
         method,
         pitch_mm=options.pitch_mm,
+        max_rows=options.max_rows or None,
         parameters=parameters,
         tracing=options.tracing,
         tensors=tensors,
@@ -87,10 +89,11 @@ def inherited(start: Model) -> dict[str, Any]:
     parameters = description["parameters"]
     if "layers" not in parameters:
         raise ValueError(f"only a network can be fine-tuned, and {start.name} is a {start.method}")
-    training = description.get("training")
-    options = training.get("options", {}) if isinstance(training, dict) else {}
+    options = start.training.get("options", {})
     return {
-        **{name: options[name] for name in _HABITS if name in options},
+        **{name: options[name] for name in _INHERITED if name in options},
+        **architecture.settings(parameters["layers"]),
+        "max_rows": description.get("max_rows", 0),
         "pitch_mm": description["pitch_mm"],
         "block": parameters["block"],
         **PhaseParameters(**parameters["phase"])._asdict(),
@@ -133,20 +136,24 @@ def _stored(tensors: Tensors, options: NetworkOptions) -> dict[str, NDArray[Any]
 def train(method: str, job: Job, options: NetworkOptions) -> Model:
     import torch
 
-    from .batches import Batches
+    from .augmentation import VariedBatches
+    from .batches import Batches, BatchSource
     from .checkpoint import Checkpoint
     from .fit import activation_ranges, choose_device, fit, seeded
     from .module import GraphModule
-    from .world import WorldBatches
+    from .rehearsal import RehearsalBatches
 
     device, start = choose_device(options.device), job.start
     layers = start.description["parameters"]["layers"] if start else graph(method, options)
-    source = WorldBatches if options.augment == "world" else Batches
-    batches = source(job, options, any(layer.get("source") == "phase" for layer in layers))
+    source = VariedBatches if options.augment == "world" else Batches
+    batches: BatchSource = source(job, options, any(x.get("source") == "phase" for x in layers))
     training = job.record(flatten(options._replace(device="auto")))
+    checkpoint = Checkpoint(job.checkpoint, [layers, training, job.identity()])
     with seeded(job):
         module = GraphModule(layers, options.block, start.tensors() if start else None)
         module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if options.rehearsal and isinstance(batches, VariedBatches):
+            batches = RehearsalBatches(job, options, batches, teacher=deepcopy(module))
 
         def validate(step: int) -> None:
             if job.validation is not None:
@@ -155,7 +162,7 @@ def train(method: str, job: Job, options: NetworkOptions) -> Model:
                 f2 = mean_f2(model, job.validation, job.threads)
                 job.say(f"step {step}: validation F@2 {f2:.4f}")
 
-        fit(module, batches, job, options, Checkpoint(job.checkpoint, [layers, training]), validate)
+        fit(module, batches, job, options, checkpoint, validate)
         tensors = _stored(module.folded_weights(), options)
         tensors |= activation_ranges(module, batches, options.batch)
     model = assemble(method, options, layers, tensors, training)
