@@ -6,7 +6,6 @@ from ..model import Model
 from ..simulation import simulate
 from .job import Job
 
-_MOST_FRAMES = 100
 _SIMULATED = [(seed, anatomy) for seed in range(3) for anatomy in ("limb", "shaft", "spine")]
 
 
@@ -15,19 +14,13 @@ def what_changed(before: Model, after: Model, job: Job) -> str:
         first, last = (mean_f2(model, dataset, job.threads) for model in (before, after))
         return f"F@2 went from {first:.3f} to {last:.3f}"
 
-    if job.validation is not None:
-        lines = [f"{change(job.validation)} on the validation frames."]
-    else:
-        frames = job.dataset.examples
-        some = Dataset(frames[:: -(-len(frames) // _MOST_FRAMES)])
-        lines = [f"{change(some)} on the training frames; others will gain less."]
+    frames = "validation frames" if job.validation else "training frames; others will gain less"
+    lines = [f"{change(job.judged_on())} on the {frames}."]
     scenes = [simulate(s, anatomy=name, shape=(240, 240), spacing=0.2) for s, name in _SIMULATED]
     simulated = Dataset.from_arrays([s.frame for s in scenes], [s.label for s in scenes], 0.2)
     lines.append(f"{change(simulated)} on simulated limbs and spines, as a check of the old skill.")
     if "calibration" in after.description:
         lines.append("Confidence is calibrated on the validation frames.")
     else:
-        lines.append(
-            "Confidence is not calibrated: that needs validation frames."
-        )
+        lines.append("Confidence is not calibrated: that needs validation frames.")
     return "\n".join(lines)

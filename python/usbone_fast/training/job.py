@@ -24,6 +24,7 @@ from ..parameters import FEATURE_NAMES, FeatureParameters
 R = TypeVar("R")
 
 MAX_JUMP_MM = 2.0  # A larger step between two columns is one from a bone to another.
+_MOST_JUDGED = 50
 
 
 class Scene(NamedTuple):
@@ -129,6 +130,11 @@ class Job:
                     yield from results
                 advance(1)
         raise_all(self.dataset.name, faults)
+
+    def judged_on(self) -> Dataset:
+        """The validation frames or, without any, a sample of the training frames."""
+        frames = self.dataset.examples
+        return self.validation or Dataset(frames[:: -(-len(frames) // _MOST_JUDGED)])
 
     def identity(self) -> str:
         """A digest of all that the run learns from: frames, labels, scales and the first model."""

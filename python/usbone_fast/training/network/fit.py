@@ -19,6 +19,7 @@ from .checkpoint import Checkpoint
 from .module import GraphModule
 from .optimiser import Optimiser
 from .options import NetworkOptions
+from .rehearsal import Rehearsal
 
 _CHECKPOINT_SECONDS = 30
 _VALIDATIONS = 10
@@ -94,6 +95,7 @@ def fit(
     options: NetworkOptions,
     checkpoint: Checkpoint,
     validate: Callable[[int], None],
+    rehearsal: Rehearsal | None = None,
 ) -> None:
     """Train `module` in place, from the checkpoint if there is one."""
     device = next(module.parameters()).device
@@ -108,8 +110,10 @@ def fit(
             # Batches of several shapes differ in their statistics, so the last steps fix them.
             module.train(options.augment != "world" or step < _SETTLED * options.steps)
             with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-                logits = module(image, phase)
-            loss = _loss(logits.float(), target, options)
+                activations = module.activations(image, phase)
+                rehearsed = rehearsal.count(len(image)) if rehearsal else 0
+                drift = rehearsal.loss(image, phase, activations) if rehearsal and rehearsed else 0
+            loss = _loss(activations[-1][rehearsed:].float(), target[rehearsed:], options) + drift
             if not loss.isfinite():
                 raise ValueError(f"training diverged at step {step}; try a lower learning_rate")
             module.zero_grad()
@@ -121,7 +125,7 @@ def fit(
             if time.monotonic() - saved > _CHECKPOINT_SECONDS or done == options.steps:
                 checkpoint.save(done, module, optimiser.parts)
                 saved = time.monotonic()
-            if done < options.steps and done % max(options.steps // _VALIDATIONS, 50) == 0:
+            if done < options.steps and done % max(options.steps // _VALIDATIONS, 200) == 0:
                 validate(done)
 
 

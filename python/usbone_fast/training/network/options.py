@@ -76,7 +76,7 @@ WORLD = NetworkOptions(
 ARCHITECTURE = frozenset({"block", "widths", "phase_widths", "inputs", "convs", "skips"})
 #: What changes when training starts from a trained model.
 FINE_TUNING = {
-    "steps": 300,
+    "steps": 180,
     "learning_rate": 2e-4,
     "weight_decay": 0.0,
     "window_px": 160,

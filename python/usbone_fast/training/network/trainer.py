@@ -1,6 +1,6 @@
 """From options to a finished network: build, fit, quantise, and choose on validation frames."""
 
-from copy import deepcopy
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ... import architecture
 from ...architecture import Layer
 from ...datasets import Dataset
-from ...evaluation import calibrate, mean_f2
+from ...evaluation import calibrate, evaluate, mean_f2
 from ...evaluation.calibration import TooFewPointsError
 from ...model import Model, Tensors, build
 from ...parameters import PhaseParameters, Tracing
@@ -20,6 +20,8 @@ from .options import NetworkOptions
 from .options import check as check_options
 
 _INHERITED = ("band_mm", "scanline_loss")  # The options that say what the output means.
+_BLENDS = (0.25, 0.5, 0.75, 1.0)
+_FORGONE, _FORGONE_SHARE = 0.03, 0.15  # The gain that fine-tuning may give up: either, at most.
 _TIE = 0.005  # Of F@2: about one frame in a validation set of 200.
 _MAX_QUANTISATION_LOSS = 0.003  # Of F@2; beyond it the model stays in float32.
 
@@ -124,6 +126,21 @@ def _choose(model: Model, validation: Dataset, job: Job) -> Model:
     return options[best]
 
 
+def _least_change(start: Tensors, tuned: Tensors, score: Callable[[Tensors], float]) -> Tensors:
+    """The weights nearest to `start`, on the way to `tuned`, that bring most of the gain.
+
+    Whatever the new frames do not need is a risk to the old skill (Wortsman et al.'s WiSE-FT).
+    """
+    blends = [
+        {name: start[name] + share * (weight - start[name]) for name, weight in tuned.items()}
+        for share in _BLENDS
+    ]
+    before, *scores = map(score, [start, *blends])
+    best = max(scores)
+    enough = best - min(max(_FORGONE_SHARE * (best - before), _FORGONE), abs(best - before) / 2)
+    return next(blend for blend, found in zip(blends, scores, strict=True) if found >= enough)
+
+
 def _stored(tensors: Tensors, options: NetworkOptions) -> dict[str, NDArray[Any]]:
     """Weights that will be rounded to 8 bits lose nothing by being kept at half precision."""
     halve = options.precision == "int8"
@@ -141,7 +158,7 @@ def train(method: str, job: Job, options: NetworkOptions) -> Model:
     from .checkpoint import Checkpoint
     from .fit import activation_ranges, choose_device, fit, seeded
     from .module import GraphModule
-    from .rehearsal import RehearsalBatches
+    from .rehearsal import Rehearsal
 
     device, start = choose_device(options.device), job.start
     layers = start.description["parameters"]["layers"] if start else graph(method, options)
@@ -152,17 +169,26 @@ def train(method: str, job: Job, options: NetworkOptions) -> Model:
     with seeded(job):
         module = GraphModule(layers, options.block, start.tensors() if start else None)
         module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        rehearsal = None
         if options.rehearsal and isinstance(batches, VariedBatches):
-            batches = RehearsalBatches(job, options, batches, teacher=deepcopy(module))
+            batches = rehearsal = Rehearsal(job, options, batches, start=module)
+
+        def exact(weights: Tensors) -> Model:
+            return assemble(method, options._replace(precision="float32"), layers, weights, {})
 
         def validate(step: int) -> None:
             if job.validation is not None:
-                exact = options._replace(precision="float32")
-                model = assemble(method, exact, layers, module.folded_weights(), {})
-                f2 = mean_f2(model, job.validation, job.threads)
+                f2 = mean_f2(exact(module.folded_weights()), job.validation, job.threads)
                 job.say(f"step {step}: validation F@2 {f2:.4f}")
 
-        fit(module, batches, job, options, checkpoint, validate)
+        def score(weights: Tensors) -> float:
+            scores = evaluate(exact(weights), job.judged_on(), threads=job.threads)
+            return float(scores["f2"] + scores["f05"]) / 2
+
+        fit(module, batches, job, options, checkpoint, validate, rehearsal)
+        if start and rehearsal:
+            weights = _least_change(start.tensors(), module.folded_weights(), score)
+            module = GraphModule(layers, options.block, weights).to(device)
         tensors = _stored(module.folded_weights(), options)
         tensors |= activation_ranges(module, batches, options.batch)
     model = assemble(method, options, layers, tensors, training)

@@ -96,6 +96,19 @@ def simulated(canvas: Canvas, pieces: Sequence[Picture], anatomy: str) -> Pictur
     return Picture(*imaging.image(section, strength, bones, probe, random), pitch)
 
 
+def muscle(canvas: Canvas) -> Picture:
+    """Slanted fibres between bright sheets, with no bone."""
+    section = Section(canvas.random, canvas.shape, (canvas.pitch_mm, canvas.pitch_mm))
+    slanted = section.y + canvas.between(-0.4, 0.4) * section.x
+    strength = np.exp(canvas.between(0.4, 1.1) * section.texture((0.25, 3), slanted) - 0.5)
+    for share in canvas.random.uniform(0.05, 0.85, 3):
+        sheet = share * canvas.depth + canvas.between(-0.15, 0.15) * section.x + section.wave(1, 60)
+        strength = strength * (1 - canvas.between(0, 0.45) * ramp(section.y - sheet, 1))
+        strength += canvas.between(2, 8) * section.reflector(sheet, canvas.between(0.25, 0.7), 3)
+    image, contour = imaging.image(section, strength, [], imaging.LINEAR, canvas.random)
+    return Picture(image, contour, canvas.pitch_mm)
+
+
 def cropped(canvas: Canvas, source: Picture) -> Picture:
     """A window on a simulated scene, which is made once and shown many times."""
     depth, width = map(float, source.size_mm)
