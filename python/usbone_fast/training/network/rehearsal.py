@@ -51,7 +51,7 @@ _ALTERATIONS = (
 
 
 class Rehearsal:
-    """Batches that start with simulated windows, and the loss that holds a network still on them."""
+    """Batches that start with simulated windows, and a loss that holds a network still there."""
 
     def __init__(
         self, job: Job, options: NetworkOptions, frames: VariedBatches, start: GraphModule
