@@ -13,6 +13,7 @@ _COMMANDS = {
     "demo": "demo",
     "segment": "segment",
     "serve": "serve",
+    "suggest": "suggest",
     "train": "models",
     "evaluate": "evaluate",
     "cross-validate": "evaluate",
