@@ -1,7 +1,9 @@
 """`usbone train`, `usbone export` and `usbone info`."""
 
 import json
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from click import argument, command, option
 
@@ -19,6 +21,10 @@ from .common import (
     with_spacing,
     with_threads,
 )
+from .labels import with_classes, with_filled
+
+if TYPE_CHECKING:
+    from ..datasets.marks import Filled
 
 with_output = option(
     "--output", "-o", required=True, type=PATH, metavar="FILE", help="The file to write."
@@ -44,6 +50,8 @@ with_output = option(
 )
 @option("--from", "start", metavar="MODEL", help="Fine-tune this network.")
 @with_spacing
+@with_classes
+@with_filled
 @with_seed
 @with_threads
 @with_force
@@ -56,29 +64,32 @@ def train(
     validation: Path | None,
     start: str | None,
     spacing: str | None,
+    classes: tuple[str, ...],
+    filled: "Filled | None",
     seed: int,
     threads: int | None,
     force: bool,
 ) -> None:
     """Train a forest, logistic, fusion or unet model.
 
-    MANIFEST may also be a folder that holds the folders 'images' and 'labels'. An interrupted
+    MANIFEST may also be a folder of images and their labels. An interrupted
     network resumes when the command is repeated.
     """
     from .. import training
+    from ..datasets import Dataset
     from ..training.options import parse_settings
 
     refuse_to_replace([output], force)
     changes = parse_settings(settings)
     training.choose_options(method, recipe, Model(start) if start else None, changes)
+    read = partial(Dataset.open, spacing=parse_spacing(spacing), classes=classes, filled=filled)
     training.train(
         method,
-        manifest,
+        read(manifest),
         output,
         recipe=recipe,
-        validation=validation,
+        validation=read(validation) if validation else None,
         start=start,
-        spacing=parse_spacing(spacing),
         seed=seed,
         threads=threads,
         **changes,

@@ -79,7 +79,9 @@ def _open(
     parts = [Dataset.open(source, spacing) for source in (sources if several else [sources])]
     name = " and ".join(part.name for part in parts) or "the list of datasets"
     numbers = [number for number, part in enumerate(parts) for _ in part]
-    return Dataset([example for part in parts for example in part], name), numbers
+    joined = Dataset([example for part in parts for example in part], name)
+    joined.notes = [note for part in parts for note in part.notes]
+    return joined, numbers
 
 
 @contextmanager
@@ -114,7 +116,7 @@ def train(
     method
         "forest", "logistic", "fusion" or "unet".
     manifest
-        A manifest's path, a folder that holds `images` and `labels`, or a `Dataset`; or a list of
+        A manifest's path, a folder of images and their labels, or a `Dataset`; or a list of
         them, one for each scanner or anatomy.
     output
         Where to save the model. A file there is replaced only once training has finished.
@@ -148,6 +150,8 @@ def train(
         job = Job(
             dataset, seed, as_threads(threads), progress, held_out, first, checkpoint, sources
         )
+        for note in [*dataset.notes, *(held_out.notes if held_out else ())]:
+            job.say(f"note: {note}")
         if held_out is not None:  # The training frames are checked as they are first read.
             held_out.check(job.threads)
         model = METHODS[method].train(job, chosen)
