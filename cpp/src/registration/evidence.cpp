@@ -1,0 +1,182 @@
+#include "registration/fit.hpp"
+#include "registration/uncertainty.hpp"
+#include "registration/verdict.hpp"
+
+namespace usbone::detail {
+namespace {
+
+constexpr int kFinalSamples = 2048;
+constexpr int kFinalSteps = 12;
+constexpr int kContestSamples = 1024;
+
+constexpr double kDistantMm = 5;  // RMS over the bone. A nearer pose is the same answer.
+// The pose is pushed this far along its freest motions, and then allowed to settle across them.
+constexpr double kPushMm = 6;
+constexpr int kPushedMotions = 2;
+constexpr int kPushSamples = 384;
+constexpr int kPushSteps = 3;
+
+constexpr double kMinInlierMm = 1.5;
+constexpr double kNearMm = 8;
+// A patch's loss is uncertain by at least this, however exactly its points agree with each other.
+constexpr double kLeastLossError = 0.04;
+
+/// Compares poses patch by patch, since a patch's points err together.
+class Contest {
+ public:
+  Contest(const Bone& bone, const Scan& scan, double scale_mm, const Pose& champion)
+      : scan_(scan),
+        fit_{bone, scan.samples(kContestSamples), scale_mm, Precision::rough},
+        champion_(fit_.residuals(champion)) {}
+
+  /// The champion's lead over `pose`, in standard errors.
+  [[nodiscard]] double lead_on(const Pose& pose) const {
+    struct Patch {
+      double lead = 0;
+      double weight = 0;
+    };
+    std::vector<Patch> patches(scan_.groups(kPatch));
+    const std::vector<Residual> other = fit_.residuals(pose);
+    for (std::size_t i = 0; i < other.size(); ++i) {
+      const Sample& sample = fit_.samples[i];
+      Patch& patch = patches[scan_.group_of(sample, kPatch)];
+      patch.lead += sample.weight * (champion_[i].closeness - other[i].closeness);
+      patch.weight += sample.weight * std::max(champion_[i].closeness, other[i].closeness);
+    }
+    double lead = 0;
+    double variance = 1e-12;
+    for (const Patch& patch : patches) {
+      lead += patch.lead;
+      variance += square(patch.lead) + square(kLeastLossError * patch.weight);
+    }
+    return lead / std::sqrt(variance);
+  }
+
+ private:
+  const Scan& scan_;
+  Fit fit_;
+  std::vector<Residual> champion_;
+};
+
+double apart_mm(const Bone& bone, const Pose& a, const Pose& b) {
+  return std::sqrt(squared_gap(a.inverted(), b.inverted(), bone.covariance()));
+}
+
+/// The quadratic form that gives the mean squared displacement of the bone's surface by a Motion.
+Matrix<6> bone_metric(const Bone& bone, const Pose& pose) {
+  const Matrix<3, 6> at_centre = displacement_matrix(-pose.shift);
+  Matrix<6> metric = transposed(at_centre) * at_centre;
+  const Matrix<3> inertia = (trace(bone.covariance()) + 1) * identity<3>() - bone.covariance();
+  for (int i = 0; i < 3; ++i) {
+    for (int k = 0; k < 3; ++k) metric[i][k] += inertia[i][k];
+  }
+  return metric;
+}
+
+/// A valley has no second minimum for the search to find, so its floor is sampled.
+void add_pushed_rivals(const Fit& fit, const Scan& scan, const Matrix<6>& stiffness,
+                       Evidence& evidence) {
+  const Fit quick{fit.bone, scan.samples(kPushSamples), fit.scale_mm, Precision::rough};
+  const Matrix<6> metric = bone_metric(fit.bone, evidence.pose);
+  const Matrix<6> white = whitening(metric);
+  const Matrix<6> motions = eigensystem(white * stiffness * transposed(white)).vectors * white;
+  for (int i = 0; i < kPushedMotions; ++i) {
+    // A slide runs along the screw's axis, or turns about one far from the scan.
+    const Vector3 turn = turn_of(motions[i]);
+    const bool rolls = length(turn) * scan.radius_mm() > 0.5 * length(shift_of(motions[i]));
+    for (const double mm : {-kPushMm, kPushMm}) {
+      const Pose pushed = evidence.pose.moved(mm * motions[i]);
+      evidence.rivals.push_back({quick.refined(pushed, kPushSteps, metric * motions[i]), 0, 0,
+                                 rolls ? Verdict::rolls : Verdict::slides});
+    }
+  }
+}
+
+void measure_fit(const Fit& fit, const Scan& scan, const std::vector<Residual>& residuals,
+                 Evidence& evidence) {
+  struct Patch {
+    double weight = 0;
+    double sum = 0;
+    double squares = 0;
+    double squared_weights = 0;
+  };
+  std::vector<Patch> patches(scan.groups(kPatch));
+  evidence.inlier_mm = std::max(fit.scale_mm, kMinInlierMm);
+  double on_bone = 0;
+  double near = 1e-9;
+  for (std::size_t i = 0; i < residuals.size(); ++i) {
+    const Match& match = residuals[i].match;
+    const double weight = fit.samples[i].weight;
+    if ((match.two_sided ? std::abs(match.distance_mm) : match.distance_mm) < kNearMm)
+      near += weight;
+    if (std::abs(match.distance_mm) > evidence.inlier_mm || residuals[i].closeness == 0) continue;
+    on_bone += weight;
+    Patch& patch = patches[scan.group_of(fit.samples[i], kPatch)];
+    patch.weight += weight;
+    patch.sum += weight * match.distance_mm;
+    patch.squares += weight * square(match.distance_mm);
+    patch.squared_weights += square(weight);
+  }
+  evidence.share_on_bone = on_bone;
+  evidence.share_of_near = on_bone / near;
+
+  double between = 0;
+  double total = 0;
+  double freedom = 1e-9;
+  for (const Patch& patch : patches) {
+    if (patch.weight == 0) continue;
+    between += square(patch.sum) / patch.weight;
+    total += patch.squares;
+    freedom += patch.weight - patch.squared_weights / patch.weight;
+  }
+  const double scatter = std::max(total - between, 0.0) / freedom;
+  evidence.scatter_mm = std::sqrt(scatter);
+  evidence.misfit_mm = std::sqrt(std::max(total / (on_bone + 1e-9) - scatter, 0.0));
+}
+
+Evidence evidence_for(const Pose& start, const Bone& bone, const Scan& scan,
+                      const Finalists& finalists) {
+  const Fit fit{bone, scan.samples(kFinalSamples), finalists.scale_mm, Precision::exact};
+  Evidence evidence{};
+  evidence.pose = fit.refined(start, kFinalSteps);
+  const std::vector<Residual> residuals = fit.residuals(evidence.pose);
+  measure_fit(fit, scan, residuals, evidence);
+  evidence.covariance = pose_covariance(scan, fit, residuals);
+  evidence.mean_error_mm = bone.mean_over_surface([&](const Vector3& point) {
+    return error_bound_mm(evidence.covariance, point - evidence.pose.shift);
+  });
+
+  add_pushed_rivals(fit, scan, stiffness_of(residuals), evidence);
+  for (const Pose& pose : finalists.poses) {
+    if (apart_mm(bone, pose, evidence.pose) > kDistantMm) {
+      evidence.rivals.push_back({pose, 0, 0, Verdict::ambiguous});
+    }
+  }
+  const Contest contest(bone, scan, finalists.scale_mm, evidence.pose);
+  for (Rival& rival : evidence.rivals) {
+    rival.apart_mm = apart_mm(bone, rival.pose, evidence.pose);
+    rival.lead = contest.lead_on(rival.pose);
+  }
+  std::ranges::stable_sort(evidence.rivals, {}, &Rival::lead);
+  evidence.lead_on_mirror = contest.lead_on(finalists.mirrored[0]);
+  return evidence;
+}
+
+}  // namespace
+
+Evidence examine(const Bone& bone, const Scan& scan, const Finalists& finalists,
+                 const std::optional<Pose>& guess) {
+  const Evidence best = evidence_for(finalists.poses[0], bone, scan, finalists);
+  if (!guess) return best;
+  // Where the scan cannot choose, the guess does.
+  const Pose* nearest = &best.pose;
+  for (const Rival& rival : best.rivals) {
+    if (rival.kind == Verdict::ambiguous && !is_beaten(rival) &&
+        apart_mm(bone, rival.pose, *guess) < apart_mm(bone, *nearest, *guess)) {
+      nearest = &rival.pose;
+    }
+  }
+  return nearest == &best.pose ? best : evidence_for(*nearest, bone, scan, finalists);
+}
+
+}  // namespace usbone::detail

@@ -1,0 +1,61 @@
+#include "registration/verdict.hpp"
+
+#include <iomanip>
+#include <locale>
+#include <sstream>
+
+namespace usbone::detail {
+namespace {
+
+constexpr double kMinLead = 3;
+constexpr double kMirrorLead = 2;
+constexpr double kMinShareOnBone = 0.3;
+constexpr double kMinShareOfNear = 0.7;
+constexpr double kMaxErrorMm = 4;
+
+template <class... Parts>
+Judgement because(Verdict verdict, const Parts&... parts) {
+  std::ostringstream reason;
+  reason.imbue(std::locale::classic());
+  ((reason << std::fixed << std::setprecision(1)) << ... << parts);
+  return {verdict, reason.str()};
+}
+
+long percent(double share) { return std::lround(100 * share); }
+
+}  // namespace
+
+bool is_beaten(const Rival& rival) { return rival.lead >= kMinLead; }
+
+Judgement judge(const Evidence& evidence) {
+  constexpr const char* kCheckBone = ": check that the CT is of this bone, side and patient";
+  if (evidence.lead_on_mirror < -kMirrorLead) {
+    return because(Verdict::wrong_side, "the CT's mirror image fits better", kCheckBone);
+  }
+  if (evidence.share_on_bone < kMinShareOnBone || evidence.share_of_near < kMinShareOfNear) {
+    return because(Verdict::poor_fit, "only ", percent(evidence.share_on_bone),
+                   "% of the scan lies on the CT's surface", kCheckBone);
+  }
+  for (const Rival& rival : evidence.rivals) {
+    if (is_beaten(rival)) break;
+    if (rival.kind == Verdict::slides) {
+      return because(rival.kind, "the scan can slide along the bone: scan an end of the bone");
+    }
+    if (rival.kind == Verdict::rolls) {
+      return because(rival.kind, "the scan can roll around the bone: scan an end of the bone, ",
+                     "and farther around it");
+    }
+  }
+  if (const Rival& rival = evidence.rivals[0]; !is_beaten(rival)) {
+    return because(
+        Verdict::ambiguous, "a pose ", std::lround(rival.apart_mm),
+        " mm away fits nearly as well: scan more of the bone, such as an end or a ridge");
+  }
+  if (!(evidence.mean_error_mm <= kMaxErrorMm)) {
+    return because(Verdict::imprecise, "the error may reach ", evidence.mean_error_mm,
+                   " mm: scan more of the bone, at places far apart");
+  }
+  return {Verdict::trusted, ""};
+}
+
+}  // namespace usbone::detail
