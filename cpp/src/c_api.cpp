@@ -12,10 +12,6 @@ struct usbone_model {
   usbone::Model model;
 };
 
-struct usbone_segmenter {
-  usbone::Segmenter segmenter;
-};
-
 namespace {
 
 static_assert(sizeof(usbone_point) == sizeof(usbone::Point) &&
@@ -84,7 +80,8 @@ void usbone_segmenter_free(usbone_segmenter* segmenter) { delete segmenter; }
 usbone_status usbone_segmenter_prepare(usbone_segmenter* segmenter, int rows, int columns,
                                        double depth_mm, double width_mm) {
   return guarded([&] {
-    required("segmenter", segmenter)->segmenter.prepare({rows, columns, depth_mm, width_mm});
+    required("segmenter", segmenter)->last = nullptr;
+    segmenter->segmenter.prepare({rows, columns, depth_mm, width_mm});
   });
 }
 
@@ -92,12 +89,13 @@ usbone_status usbone_segment(usbone_segmenter* segmenter, const usbone_frame* fr
                              usbone_surface* surface) {
   return guarded([&] {
     *required("surface", surface) = {};
+    required("segmenter", segmenter)->last = nullptr;
     const usbone::FrameView view = view_of(*required("frame", frame));
     std::optional<usbone::ValueRange> range;
     if (frame->black != 0 || frame->white != 0) range = {frame->black, frame->white};
-    const usbone::Surface& found = required("segmenter", segmenter)
-                                       ->segmenter(view, {frame->row_mm, frame->column_mm}, range,
-                                                   geometry_of(frame->geometry));
+    const usbone::Surface& found = segmenter->segmenter(view, {frame->row_mm, frame->column_mm},
+                                                        range, geometry_of(frame->geometry));
+    segmenter->last = &found;
     *surface = {reinterpret_cast<const usbone_point*>(found.points.data()), found.points.size(),
                 found.segment_starts.data(), found.segment_starts.size()};
   });

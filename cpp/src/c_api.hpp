@@ -3,9 +3,14 @@
 #include <usbone/usbone.h>
 
 #include <array>
-#include <usbone/model.hpp>
+#include <usbone/segmenter.hpp>
 
 #include "core/check.hpp"
+
+struct usbone_segmenter {
+  usbone::Segmenter segmenter;
+  const usbone::Surface* last = nullptr;  ///< What it found, while that is valid.
+};
 
 namespace usbone::detail {
 

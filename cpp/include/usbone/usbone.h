@@ -83,6 +83,99 @@ USBONE_API usbone_status usbone_segmenter_prepare(usbone_segmenter* segmenter, i
 USBONE_API usbone_status usbone_segment(usbone_segmenter* segmenter, const usbone_frame* frame,
                                         usbone_surface* surface);
 
+/* Sweeps and registration, as in sweep.hpp and registration.hpp. Lengths are in millimetres, and a
+   matrix is 16 numbers, row by row. */
+
+typedef struct usbone_mesh usbone_mesh; /* Immutable. */
+/* These two serve one calling thread at a time. */
+typedef struct usbone_sweep usbone_sweep;
+typedef struct usbone_registrar usbone_registrar;
+typedef struct usbone_registration usbone_registration; /* Immutable. */
+
+typedef struct usbone_mesh_view {
+  const double* vertices; /* Three coordinates each. */
+  size_t vertex_count;
+  const int32_t* faces; /* Three indices each. */
+  size_t face_count;
+} usbone_mesh_view;
+
+typedef struct usbone_echo {
+  double position[3], direction[3], confidence;
+} usbone_echo;
+
+typedef struct usbone_sweep_point {
+  double position[3], direction[3], confidence;
+  int64_t views, frame;
+} usbone_sweep_point;
+
+/* It points into the sweep, and is valid until that is next changed or freed. */
+typedef struct usbone_sweep_view {
+  const usbone_sweep_point* points;
+  size_t point_count;
+  int64_t frames, skipped;
+} usbone_sweep_view;
+
+enum {
+  USBONE_TRUSTED,
+  USBONE_POOR_FIT,
+  USBONE_WRONG_SIDE,
+  USBONE_SLIDES,
+  USBONE_ROLLS,
+  USBONE_AMBIGUOUS,
+  USBONE_IMPRECISE
+};
+
+/* It points into the registration, and is valid until that is freed. */
+typedef struct usbone_registration_view {
+  double matrix[16]; /* From the scan to the CT. */
+  int32_t trusted;   /* 1 or 0. */
+  int32_t verdict;
+  const char* reason; /* What to do if it is not trusted, and otherwise empty. */
+  double residual_mm, mean_error_mm;
+  const float* distances_mm; /* These two have an entry for each point of the scan. */
+  const uint8_t* inliers;
+  size_t point_count;
+} usbone_registration_view;
+
+/* Each of these sets its last argument to null on failure. What they read may be freed at once. */
+USBONE_API usbone_status usbone_mesh_create(const usbone_mesh_view* triangles, usbone_mesh** mesh);
+USBONE_API usbone_status usbone_sweep_create(usbone_sweep** sweep);
+USBONE_API usbone_status usbone_sweep_copy(const usbone_sweep* sweep, usbone_sweep** copy);
+USBONE_API usbone_status usbone_sweep_mesh(const usbone_sweep* sweep, usbone_mesh** mesh);
+USBONE_API usbone_status usbone_registrar_create(const usbone_mesh* bone, int threads,
+                                                 usbone_registrar** registrar);
+/* `start` is a guess at the matrix, or null. An untrusted fit is no failure: read `trusted`. */
+USBONE_API usbone_status usbone_register_sweep(usbone_registrar* registrar,
+                                               const usbone_sweep* sweep, const double* start,
+                                               usbone_registration** registration);
+USBONE_API usbone_status usbone_register_points(usbone_registrar* registrar, const double* points,
+                                                size_t point_count, const double* start,
+                                                usbone_registration** registration);
+/* All accept null. */
+USBONE_API void usbone_mesh_free(usbone_mesh* mesh);
+USBONE_API void usbone_sweep_free(usbone_sweep* sweep);
+USBONE_API void usbone_registrar_free(usbone_registrar* registrar);
+USBONE_API void usbone_registration_free(usbone_registration* registration);
+
+/* Adds what `segmenter` found in its last frame. A pose with NaN in it is counted and skipped. */
+USBONE_API usbone_status usbone_sweep_add(usbone_sweep* sweep, const usbone_segmenter* segmenter,
+                                          const double* image_to_world);
+/* Adds a frame whose points are already in the tracker's space. */
+USBONE_API usbone_status usbone_sweep_add_echoes(usbone_sweep* sweep, const usbone_echo* echoes,
+                                                 size_t echo_count);
+/* Afterwards, adding allocates nothing until the sweep holds this many points. */
+USBONE_API usbone_status usbone_sweep_reserve(usbone_sweep* sweep, size_t point_count);
+USBONE_API usbone_status usbone_sweep_clear(usbone_sweep* sweep);
+
+USBONE_API usbone_status usbone_mesh_read(const usbone_mesh* mesh, usbone_mesh_view* view);
+USBONE_API usbone_status usbone_sweep_read(const usbone_sweep* sweep, usbone_sweep_view* view);
+USBONE_API usbone_status usbone_registration_read(const usbone_registration* registration,
+                                                  usbone_registration_view* view);
+/* A 95% bound on the error at each target: three coordinates in the CT. It may be infinite. */
+USBONE_API usbone_status usbone_registration_error(const usbone_registration* registration,
+                                                   const double* targets, size_t target_count,
+                                                   double* errors_mm);
+
 #ifdef __cplusplus
 }
 #endif
