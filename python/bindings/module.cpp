@@ -2,6 +2,10 @@
 
 #include "convert.hpp"
 
+namespace usbone::python {
+void bind_registration(py::module_& module);
+}
+
 PYBIND11_MODULE(_core, module) {
   using namespace usbone;
   module.attr("MAX_SIDE") = kMaxSide;
@@ -18,4 +22,5 @@ PYBIND11_MODULE(_core, module) {
   python::bind_crc(module);
   python::bind_gpu(module);
   python::bind_training(module);
+  python::bind_registration(module);
 }

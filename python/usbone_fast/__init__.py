@@ -12,9 +12,12 @@ from typing import TYPE_CHECKING, Any
 from . import _core, kernels
 from ._core import ModelError
 from .geometry import FanField, LinearField, Region
+from .mesh import Mesh
 from .model import Model
+from .registration import Registrar, Registration
 from .segmenter import Segmenter
 from .surface import Surface
+from .sweep import Sweep
 
 if TYPE_CHECKING:
     from . import io
@@ -30,11 +33,15 @@ __all__ = [
     "Dataset",
     "FanField",
     "LinearField",
+    "Mesh",
     "Model",
     "ModelError",
     "Region",
+    "Registrar",
+    "Registration",
     "Segmenter",
     "Surface",
+    "Sweep",
     "calibrate",
     "compare",
     "cross_validate",
