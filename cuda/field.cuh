@@ -3,6 +3,7 @@
 #include "memory.cuh"
 #include "portable/finder.hpp"
 #include "portable/grey.hpp"
+#include "scanner.cuh"
 
 namespace usbone::detail::device {
 
@@ -56,81 +57,9 @@ struct Grey {
   }
 };
 
-/// Scans for `find_field` with a whole block, every thread of which gets the same answers.
-struct BlockScanner {
-  using Levels = View<unsigned char>;
-  int* cell;  // In shared memory.
-
-  template <class Atomic>
-  USBONE_DEVICE int gather(int start, int value, Atomic atomic) const {
-    if (place().thread == 0) *cell = start;
-    sync_block();
-    if (value != start) atomic(cell, value);
-    sync_block();
-    const int result = *cell;
-    sync_block();
-    return result;
-  }
-
-  template <class Body>
-  USBONE_DEVICE void each(int count, Body body) const {
-    sync_block();
-    block_for(count, body);
-    sync_block();
-  }
-
-  static USBONE_DEVICE bool live(int pixel, int level) {
-    return max(pixel - level, level - pixel) > kBorderTolerance;
-  }
-
-  /// The first of `lines` lines, of `length` pixels each, that is not blank.
-  template <class Pixel>
-  USBONE_DEVICE int first_live(int lines, int length, Pixel pixel) const {
-    const int level = pixel(0, 0);
-    // The first line is nearly always live, so the lines looked at together start few.
-    for (int first = 0, count = 1; first < lines; first += count, count = min(4 * count, 64)) {
-      int found = lines;
-      block_for(min(count, lines - first) * length, [&](int i) {
-        if (live(pixel(first + i / length, i % length), level))
-          found = min(found, first + i / length);
-      });
-      found = gather(lines, found, [](int* at, int value) { atomic_min(at, value); });
-      if (found < lines) return found;
-    }
-    return lines;
-  }
-
-  [[nodiscard]] USBONE_DEVICE int blank_rows(Levels image) const {
-    return first_live(image.rows, image.columns, [&](int y, int x) { return image[y][x]; });
-  }
-
-  [[nodiscard]] USBONE_DEVICE int blank_columns(Levels image, bool right) const {
-    return first_live(image.columns, image.rows,
-                      [&](int x, int y) { return image[y][right ? image.columns - 1 - x : x]; });
-  }
-
-  [[nodiscard]] USBONE_DEVICE int total(int value) const {
-    return gather(0, value, [](int* at, int part) { atomic_add(at, part); });
-  }
-
-  USBONE_DEVICE int count_live(const unsigned char* pixels, int count, int level) const {
-    int found = 0;
-    block_for(count, [&](int x) { found += live(pixels[x], level) ? 1 : 0; });
-    return total(found);
-  }
-
-  [[nodiscard]] USBONE_DEVICE double sum(Levels image) const {
-    int own = 0;
-    block_for(image.rows * image.columns,
-              [&](int i) { own += image[i / image.columns][i % image.columns]; });
-    const int high = total(own >> 16);  // In two parts, since the whole need not fit in an int.
-    return high * 65536.0 + total(own & 0xFFFF);
-  }
-};
-
 /// Finds the field and sizes the grid, which stays empty if it would not fit.
 struct FindField {
-  static constexpr int kThreads = kBlockThreads;
+  static constexpr int kThreads = BlockScanner::kThreads;
   Image<unsigned char> grey;
   double row_mm, column_mm, max_span_mm;
   GridRule rule;
@@ -143,7 +72,7 @@ struct FindField {
     const View<unsigned char> whole{reinterpret_cast<unsigned char*>(frame.own + grey.offset),
                                     grey.extent.fixed_rows, grey.extent.fixed_columns, grey.stride};
     const Field field = find_field(whole, frame.header().call.geometry, row_mm, column_mm,
-                                   BlockScanner{&cell}, notes);
+                                   BlockScanner(&cell), notes);
     if (place().thread != 0) return;
     State& state = frame.state();
     state.field = field;

@@ -78,8 +78,7 @@ def test_a_linear_field_is_found_on_a_screen(damage):
     surface = ub.Segmenter()(damage(on_a_screen(frame)), 0.1)
     assert isinstance(surface.geometry, ub.LinearField)
     np.testing.assert_allclose(surface.grid[:3], (50, 90, 380), atol=4)
-    # JPEG's ringing fills the gap to the ruler, which then stays in the field.
-    assert surface.grid.width == pytest.approx(512, abs=24 if damage is compressed else 0)
+    assert surface.grid.width == pytest.approx(512, abs=2 if damage is compressed else 0)
     assert agreement(surface.points - (50, 90), ub.Segmenter()(frame, 0.1).points) > 0.9
 
 
