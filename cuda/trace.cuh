@@ -9,63 +9,112 @@ namespace usbone::detail::device {
 /// the CPU's choices among equal paths.
 struct Trace {
   static constexpr int kThreads = kBlockThreads;
+  static constexpr int kNearSteps = 8;  ///< The steps that are unrolled, with costs as arguments.
   Image<> probability;
-  Image<> spill;         ///< Two columns of costs, if they are too long for shared memory.
+  Image<> spill;         ///< For the costs, if they are too many for shared memory.
   Image<short> origins;  ///< By column and row: the row that the best path came from, or -1.
   Image<int> exits;      ///< For each column: its cheapest row, where leaving it is best.
   Image<int> path;
   float pixel_cost;
   float change;
-  Constant<float> steps;
+  float near_steps[kNearSteps];  ///< Of moving 1 row or more; infinite past `max_step`.
+  Constant<float> steps;         ///< Of moving 0 rows or more.
   int max_step;
 
+  /// Two columns of costs lie between margins of infinite ones, so that no step is out of bounds.
+  [[nodiscard]] USBONE_SHARED int margin() const {
+    return max_step > kNearSteps ? max_step : kNearSteps;
+  }
+  [[nodiscard]] USBONE_SHARED int cost_count(int rows) const { return 2 * rows + 3 * margin(); }
+
   USBONE_DEVICE void run(Frame frame) const {
-    USBONE_BLOCK_LOCAL int cheapest[3];  // Negated, for the last, this and the next column.
+    USBONE_BLOCK_LOCAL int cheapest[3];  // Of the last, this and the next column.
+    if (frame(probability).rows == 0) return;
+    // Two calls, so that the compiler knows which memory each reads.
+    if (spill.stride > 0) {
+      accumulate(frame, frame(spill).data, cheapest);
+    } else {
+      accumulate(frame, block_memory(), cheapest);
+    }
+    sync_block();
+    if (place().thread == 0) backtrack(frame);
+  }
+
+  struct Choice {
+    float cost;
+    int row;
+
+    USBONE_DEVICE void consider(float other_cost, int other_row) {
+      row = other_cost < cost ? other_row : row;
+      cost = fminf(cost, other_cost);
+    }
+  };
+
+  /// Ties go to no bone, then to the smaller step, then to the upper row.
+  USBONE_DEVICE Choice best_origin(Frame frame, const float* before, int y, float entering) const {
+    Choice best{entering, -1};
+    const auto consider = [&](int step, float cost) {
+      best.consider(before[y - step] + cost, y - step);
+      best.consider(before[y + step] + cost, y + step);
+    };
+    best.consider(before[y], y);
+    USBONE_UNROLL
+    for (int step = 1; step <= kNearSteps; ++step) consider(step, near_steps[step - 1]);
+    for (int step = kNearSteps + 1; step <= max_step; ++step) consider(step, frame(steps)[step]);
+    return best;
+  }
+
+  USBONE_DEVICE void accumulate(Frame frame, float* costs, int* cheapest) const {
     const View<float> in = frame(probability);
-    if (in.rows == 0) return;
-    float* costs = spill.stride > 0 ? frame(spill).data : block_memory();
     const View<short> origin = frame(origins);
     int* exit = frame(exits).data;
     block_for(in.columns, [&](int x) { exit[x] = in.rows; });
-    block_for(3, [&](int i) { cheapest[i] = ordered(-infinity()); });
+    block_for(cost_count(in.rows), [&](int i) { costs[i] = infinity(); });
+    block_for(3, [&](int i) { cheapest[i] = ordered(infinity()); });
     sync_block();
 
+    const int own = place().thread;
     float no_bone = 0;
-    float ahead = place().thread < in.rows ? in[place().thread][0] : 0;
-    for (int x = 0; x < in.columns; ++x) {
-      const float* before = costs + (x + 1) % 2 * in.rows;
-      float* now = costs + x % 2 * in.rows;
-      const float first = ahead;  // Fetched a column early, to hide the wait.
-      if (place().thread < in.rows && x + 1 < in.columns) ahead = in[place().thread][x + 1];
-      float least = infinity();
-      block_for(in.rows, [&](int y) {
-        float best = x > 0 ? no_bone + change : 0;
-        int from = -1;
-        for (int i = 1; x > 0 && i <= 2 * max_step + 1; ++i) {
-          const int row = i % 2 == 0 ? y - i / 2 : y + i / 2;
-          if (row < 0 || row >= in.rows || before[row] + frame(steps)[i / 2] >= best) continue;
-          best = before[row] + frame(steps)[i / 2];
-          from = row;
-        }
-        origin[x][y] = static_cast<short>(from);
-        now[y] = best + (pixel_cost - clamp(y < kThreads ? first : in[y][x], 0.0F, 1.0F));
-        least = min(least, now[y]);
-      });
-      if (x > 0) no_bone = min(no_bone, change - from_ordered(cheapest[(x + 2) % 3]));
-      raise(cheapest + x % 3, -least);
-      if (place().thread == 0) cheapest[(x + 1) % 3] = ordered(-infinity());
+    float entering = 0;  // The path may start and end in any state.
+    float ahead = own < in.rows ? in[own][0] : 0;
+    for (int x = 0, slot = 0; x < in.columns; ++x) {
+      const float* before = costs + margin() + (1 - x % 2) * (in.rows + margin());
+      float* now = costs + margin() + x % 2 * (in.rows + margin());
+      const float leaving = x + 1 < in.columns ? change : 0;
+      const auto extend = [&](int y, float value) {
+        const Choice best = best_origin(frame, before, y, entering);
+        const float cost = best.cost + (pixel_cost - clamp(value, 0.0F, 1.0F));
+        origin[x][y] = static_cast<short>(best.row);
+        now[y] = cost;
+        // The column's least cost matters only where it beats no bone, which few rows do.
+        if (cost + leaving < no_bone) atomic_min(cheapest + slot, ordered(cost));
+        return cost;
+      };
+      const float fetched = ahead;  // A column early, to hide the wait.
+      if (own < in.rows && x + 1 < in.columns) ahead = in[own][x + 1];
+      const float own_cost = own < in.rows ? extend(own, fetched) : infinity();
+      for (int y = own + kThreads; y < in.rows; y += kThreads) extend(y, in[y][x]);
+      const int next_slot = slot == 2 ? 0 : slot + 1;
+      if (own == 0) cheapest[next_slot] = ordered(infinity());
       sync_block();
 
-      least = -from_ordered(cheapest[x % 3]);
-      if (least + (x + 1 < in.columns ? change : 0) < no_bone) {
-        block_for(in.rows, [&](int y) {
+      const float least = from_ordered(cheapest[slot]);
+      if (least < infinity()) {
+        if (own_cost == least) atomic_min(exit + x, own);
+        for (int y = own + kThreads; y < in.rows; y += kThreads) {
           if (now[y] == least) atomic_min(exit + x, y);
-        });
+        }
       }
+      entering = no_bone + change;
+      no_bone = min(no_bone, least + change);
+      slot = next_slot;
     }
-    sync_block();
+  }
 
-    if (place().thread != 0) return;
+  USBONE_DEVICE void backtrack(Frame frame) const {
+    const View<float> in = frame(probability);
+    const View<short> origin = frame(origins);
+    const int* exit = frame(exits).data;
     int* rows = frame(path).data;
     for (int x = in.columns - 1, row = -1; x >= 0; --x) {
       if (row >= 0) {
@@ -107,7 +156,7 @@ struct Refine {
     USBONE_BLOCK_LOCAL int totals[kThreads];
     if (frame.idle()) return;
     const View<float> in = frame(probability);
-    const int* rows = frame(path).data;
+    const PathOnBone<View<float>> rows{frame(path).data, in, refinement.min_probability};
     const State& state = frame.state();
 
     // Each thread has a stretch of columns. Points are counted in the low half, segments in the
@@ -116,7 +165,7 @@ struct Refine {
     const int first = place().thread * share;
     const int last = min(first + share, in.columns);
     const auto count = [&](int x) {
-      return rows[x] < 0 ? 0 : starts_segment(rows, x, max_step) ? 0x10001 : 1;
+      return rows[x] < 0 ? 0 : rows.starts_segment(x, max_step) ? 0x10001 : 1;
     };
     int before = 0;
     for (int x = first; x < last; ++x) before += count(x);

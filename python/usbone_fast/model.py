@@ -101,13 +101,14 @@ class Model:
     def replace(self, **changes: Any) -> "Model":
         """A copy with other values for `max_rows`, or entries of its `tracing` or `parameters`."""
         description = self.description
-        if "max_rows" in changes:
-            description = _with_optional(description, max_rows=changes.pop("max_rows"))
+        max_rows = changes.pop("max_rows", description.get("max_rows"))
+        description["tracing"].setdefault("min_probability", 0.0)
         for name, value in changes.items():
             groups = [g for g in (description["tracing"], description["parameters"]) if name in g]
             if not groups:
                 raise ValueError(f"a {self.method} model has no parameter {name!r}")
             groups[0][name] = value
+        description = _with_optional(description, max_rows=max_rows)
         return Model(serialise(description, self._stored_tensors()))
 
     def save(self, path: PathLike) -> None:
@@ -131,7 +132,11 @@ def _with_optional(description: Mapping[str, Any], **entries: Any) -> dict[str, 
     for name, value in entries.items():
         if value is None:
             del changed[name]
-    return changed | {"format_version": 3 if "max_rows" in changed else 2}
+    tracing = changed["tracing"] = dict(changed["tracing"])
+    if tracing.get("min_probability") == 0:
+        del tracing["min_probability"]
+    needs_3 = "max_rows" in changed or "min_probability" in tracing
+    return changed | {"format_version": 3 if needs_3 else 2}
 
 
 def serialise(description: Mapping[str, Any], tensors: Tensors) -> bytes:

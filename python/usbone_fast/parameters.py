@@ -37,3 +37,5 @@ class Tracing(NamedTuple):
     refine_mm: float = 1.0
     #: "path" traces; "centre" takes the middle of each scanline's strongest run above 0.5.
     localisation: str = "path"
+    #: Points of a lower probability are dropped, so that a gap between two bones stays empty.
+    min_probability: float = 0.0

@@ -40,14 +40,17 @@ void read_method(const ModelFile& file, Model::Impl& model) {
   }
 }
 
+/// Whether a file has an entry of version 3. An older library would ignore it, and give other
+/// results, so the file must say that version.
+bool has_version_3_entry(const ModelFile& file, const std::string& path) {
+  if (!file.has(path)) return false;
+  if (file.number("/format_version") < 3) fail(path.substr(1), " needs format version 3");
+  return true;
+}
+
 GridRule read_grid_rule(const ModelFile& file) {
-  constexpr int kFirstVersionWithMaxRows = 3;
   GridRule rule{.pitch_mm = file.number("/pitch_mm"), .max_rows = 0};
-  if (file.has("/max_rows")) {
-    // An older library would ignore it, and give other results.
-    if (file.number("/format_version") < kFirstVersionWithMaxRows) {
-      fail("max_rows needs format version ", kFirstVersionWithMaxRows);
-    }
+  if (has_version_3_entry(file, "/max_rows")) {
     rule.max_rows = file.integer("/max_rows", kLeastMaxRows, kMaxSide);
   }
   check(rule);
@@ -79,6 +82,9 @@ void read(Model::Impl& model, const std::string& source) try {
   model.run_centres = file.choice("/tracing/localisation", {"path", "centre"}) == 1;
   model.refinement.reach = static_cast<int>(
       std::lround(file.number("/tracing/refine_mm", 0, 10) / model.grid_rule.pitch_mm));
+  if (const std::string path = "/tracing/min_probability"; has_version_3_entry(file, path)) {
+    model.refinement.min_probability = static_cast<float>(file.number(path, 0, 1));
+  }
   if (file.has("/calibration")) read_calibration(file, model.refinement);
   read_method(file, model);
 } catch (const std::invalid_argument& error) {

@@ -40,8 +40,9 @@ USBONE_SHARED double ridge_centre(const Image& probability, int row, int x, int 
 /// How a path becomes points.
 struct Refinement {
   static constexpr int kMaxKnots = 16;
-  int reach;  ///< The most grid rows by which a point moves to the centre of its ridge.
-  int knots;  ///< Of the calibration, whose probabilities rise; 0 if there is none.
+  int reach;              ///< The most grid rows by which a point moves to the centre of its ridge.
+  float min_probability;  ///< Below it, the path gives no point.
+  int knots;              ///< Of the calibration, whose probabilities rise; 0 if there is none.
   float probabilities[kMaxKnots];
   float confidences[kMaxKnots];
 
@@ -57,9 +58,24 @@ struct Refinement {
   }
 };
 
-/// Whether a polyline starts at column `x` of a path that has bone there.
-USBONE_SHARED constexpr bool starts_segment(const int* path, int x, int max_step) {
-  return x == 0 || path[x - 1] < 0 || max(path[x] - path[x - 1], path[x - 1] - path[x]) > max_step;
-}
+/// A path without the pixels below `min_probability`. The cheapest path crosses a short gap
+/// between two bones, since that costs less than leaving one and entering the other.
+template <class Image>
+struct PathOnBone {
+  const int* path;
+  Image probability;
+  float min_probability;
+
+  /// The row in column `x`, or -1.
+  USBONE_SHARED int operator[](int x) const {
+    return path[x] >= 0 && probability[path[x]][x] >= min_probability ? path[x] : -1;
+  }
+
+  /// Whether a polyline starts at column `x`, which has a point.
+  [[nodiscard]] USBONE_SHARED bool starts_segment(int x, int max_step) const {
+    return x == 0 || (*this)[x - 1] < 0 ||
+           max(path[x] - path[x - 1], path[x - 1] - path[x]) > max_step;
+  }
+};
 
 }  // namespace usbone::detail

@@ -20,9 +20,10 @@ void refine(const Field& field, const std::int32_t* path, int max_step,
   const Grid& grid = surface.grid;
   surface.points.reserve(grid.columns);
   surface.segment_starts.reserve(grid.columns);
+  const PathOnBone<In> on_bone{path, surface.probability, refinement.min_probability};
   for (int x = 0; x < grid.columns; ++x) {
-    if (path[x] < 0) continue;
-    if (starts_segment(path, x, max_step)) {
+    if (on_bone[x] < 0) continue;
+    if (on_bone.starts_segment(x, max_step)) {
       surface.segment_starts.push_back(static_cast<int>(surface.points.size()));
     }
     const double row = ridge_centre(surface.probability, path[x], x, refinement.reach);

@@ -1,5 +1,7 @@
 #include "trace/trace_plan.hpp"
 
+#include <limits>
+
 #include "trace.cuh"
 #include "trace/trace.hpp"
 
@@ -10,19 +12,25 @@ void plan_trace(Planner& plan, Image<> probability, Image<int> path,
   check(parameters);
   std::vector<float> steps(std::min(parameters.max_step, plan.rows() - 1) + 1);
   const TraceCosts costs = trace_costs(parameters, plan.rows(), steps.data());
-  const int bytes = 2 * plan.rows() * static_cast<int>(sizeof(float));
+  Trace trace{.probability = probability,
+              .spill = {},
+              .origins = plan.image<short>(1, Planner::fixed(plan.columns(), plan.rows())),
+              .exits = plan.image<int>(1, Planner::fixed(1, plan.columns())),
+              .path = path,
+              .pixel_cost = costs.pixel,
+              .change = costs.change,
+              .near_steps = {},
+              .steps = plan.constant(steps),
+              .max_step = costs.max_step};
+  for (int step = 1; step <= Trace::kNearSteps; ++step) {
+    trace.near_steps[step - 1] =
+        step <= costs.max_step ? steps[step] : std::numeric_limits<float>::infinity();
+  }
+  const int count = trace.cost_count(plan.rows());
+  const int bytes = count * static_cast<int>(sizeof(float));
   const bool spills = bytes > kSharedBytes;
-  const Image<> spill = spills ? plan.image(1, Planner::fixed(2, plan.rows())) : Image<>{};
-  plan.launch(Trace{.probability = probability,
-                    .spill = spill,
-                    .origins = plan.image<short>(1, Planner::fixed(plan.columns(), plan.rows())),
-                    .exits = plan.image<int>(1, Planner::fixed(1, plan.columns())),
-                    .path = path,
-                    .pixel_cost = costs.pixel,
-                    .change = costs.change,
-                    .steps = plan.constant(steps),
-                    .max_step = costs.max_step},
-              1, 1, spills ? 0 : bytes);
+  if (spills) trace.spill = plan.image(1, Planner::fixed(1, count));
+  plan.launch(trace, 1, 1, spills ? 0 : bytes);
 }
 
 void plan_run_centres(Planner& plan, Image<> probability, Image<int> path) {
