@@ -190,3 +190,13 @@ def test_one_label_does_not_serve_two_images(tmp_path):
     save(folders(tmp_path, ["x/1.png", "y/1.png"]) / "1.png", WHITE)
     with pytest.raises(ValueError, match=r"matches both x/1\.png and y/1\.png"):
         contours(tmp_path)
+
+
+def test_labels_in_two_places_are_named(tmp_path):
+    save(folders(tmp_path) / "a.png", WHITE)
+    save(tmp_path / "masks/a.png", WHITE)
+    with pytest.raises(ValueError, match="both labels and masks"):
+        contours(tmp_path)
+    manifest = tmp_path / "frames.csv"
+    manifest.write_text("image,label\nimages/a.png,labels/a.png\nimages/a.png,masks/a.png")
+    assert "several labels for images/a.png" in ub.Dataset(manifest, spacing=SPACING).notes[0]

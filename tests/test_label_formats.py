@@ -79,6 +79,12 @@ def test_labelme_beside_its_images(tmp_path):
         contours(tmp_path, classes="ruler")
 
 
+def test_a_class_may_name_both_a_file_and_a_shape(tmp_path, labels):
+    skin = ("skin", "line", [[1, 5], [140, 5]])
+    write_labelme(labels / "a-rib.json", ("rib", "linestrip", CANVAS.tolist()), skin)
+    assert_bone(contours(tmp_path, classes="rib")["a.png"])
+
+
 def test_labelme_polygons_and_masks(tmp_path, labels):
     outline = np.vstack([CANVAS - (0, 2), np.add(CANVAS[::-1], (0, 2))])
     write_labelme(labels / "a.json", ("bone", "polygon", outline.tolist()))

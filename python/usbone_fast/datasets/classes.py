@@ -36,6 +36,7 @@ class Choice:
     classes: frozenset[str] = frozenset()
     filled: Filled | None = None
     option: str = "--class"  #: How messages name the way to give `classes`.
+    settled: frozenset[str] = frozenset()  #: Those of `classes` that have picked files by name.
 
     @classmethod
     def of(cls, classes: ClassesLike, filled: str | None, option: str = "--class") -> "Choice":
@@ -69,7 +70,7 @@ class Choice:
         bone = {UNNAMED}
         for kind in filter(None, (values, counts - values)):  # Masks' values, and shapes' names.
             is_white = kind.keys() <= _WHITES and all(len(kind.keys() & n) < 2 for n in held)
-            if not self.classes and (len(kind) == 1 or is_white):
+            if self.classes <= self.settled and (len(kind) == 1 or is_white):
                 bone |= kind.keys()
             else:
                 bone |= self.among(kind, source, "frame", notes)

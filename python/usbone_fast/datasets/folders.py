@@ -14,6 +14,7 @@ from .pairing import Pairing
 from .paths import some_of
 from .scans import Scan
 
+_LABEL_ENTRIES = ("labels", "masks", "annotations", "annotations.xml")
 _NO_SPACING = "it does not state its scale, so a spacing is required (--spacing)"
 
 
@@ -42,8 +43,7 @@ class LabelFolder:
         self._pairing = Pairing([scan.name for scan in scans], folder, files, choice)
         self._folder, self._reader, self._scans = folder, reader, scans
         self.notes = self._pairing.notes
-        #: What is left to choose, inside the files.
-        self.choice = replace(choice, classes=choice.classes - self._pairing.used)
+        self.choice = replace(choice, settled=self._pairing.used)  #: For the files' contents.
         self._exports = [p for p in self._pairing.unpaired if p.suffix.lower() == ".xml"]
         self.unpaired = [path for path in self._pairing.unpaired if path not in self._exports]
 
@@ -94,14 +94,16 @@ def gather_folders(
 ) -> tuple[Gatherer, Choice]:
     """From a folder of scans, and a folder of labels or one CVAT file."""
     scans = [path for path in list_files(images) if is_recording(path)]
+    if not scans:
+        raise ValueError(f"{images} holds no images or recordings")
     if labels.is_file():
         return _gather(images, scans, labels.parent, [labels], spacing, choice)
     if images == labels:
         annotations = list(filter(is_annotation, list_files(labels)))
         if not annotations:
             raise ValueError(
-                f"{images} must hold the folders 'images' and 'labels', or images with a "
-                "labelling tool's files beside them; or else give a manifest"
+                f"{images} has no labels: a dataset is a manifest, a folder with the folders "
+                "'images' and 'labels', or images with a labelling tool's files beside them"
             )
         scans = [path for path in scans if not is_annotation(path)]
         return _gather(images, scans, labels, annotations, spacing, choice)
@@ -115,5 +117,10 @@ def images_and_labels(path: Path) -> tuple[Path, Path]:
     images = entries.get("images", folder)
     if not path.is_dir():
         return images, path
-    labels = entries.get("labels") or entries.get("masks") or entries.get("annotations.xml")
-    return (images, labels) if labels and "images" in entries else (folder, folder)
+    labels = [entries[name] for name in _LABEL_ENTRIES if name in entries and images != folder]
+    if len(labels) > 1:
+        raise ValueError(
+            f"{folder} holds both {labels[0].name} and {labels[1].name}; move one away, "
+            "or list the labels that you mean in a manifest"
+        )
+    return images, labels[0] if labels else images

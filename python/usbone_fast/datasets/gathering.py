@@ -50,7 +50,9 @@ class Gatherer:
         self.name = name
         self.reader = LabelReader()
         self.notes: list[str] = []
-        self._fallback = None if spacing is None else checked_spacing(spacing)
+        if spacing is not None:
+            checked_spacing(spacing)
+        self._fallback = spacing
         self._no_spacing = no_spacing
         self._found: list[Example | str] = []  # With each fault in its place.
         self._unchecked: list[str] = []
@@ -65,13 +67,17 @@ class Gatherer:
         except ValueError as error:
             self._found.append(f"{place}: {error}")
 
-    def _spacing(self, given: Pair | None, scan: Scan, frame: int | None) -> Pair:
-        spacing = given or scan.spacing(frame) or self._fallback
+    def _spacing(self, given: SpacingLike | None, scan: Scan, frame: int | None) -> Pair:
+        if given is None and (stated := scan.spacing(frame)):
+            return checked_spacing(stated)
+        spacing = self._fallback if given is None else given
         if spacing is None:
             raise ValueError(f"{self._no_spacing}: a scale is never guessed")
-        return checked_spacing(spacing)
+        return checked_spacing(scan.given_spacing(spacing))
 
-    def _drawings(self, scan: Scan, labels: Sequence[Path], spacing: Pair | None) -> Drawings:
+    def _drawings(
+        self, scan: Scan, labels: Sequence[Path], spacing: SpacingLike | None
+    ) -> Drawings:
         key = scan, tuple(labels)
         if key in self._clip_labels:
             return self._clip_labels[key]
@@ -101,7 +107,7 @@ class Gatherer:
         labels: Sequence[Path],
         *,
         subject: str | None,
-        spacing: Pair | None = None,
+        spacing: SpacingLike | None = None,
         frame: int | None = None,
         row: int | None = None,
     ) -> None:

@@ -1,21 +1,22 @@
 """Datasets that a CSV file lists."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from .._arguments import Pair, SpacingLike
 from ..io.tables import Row, parse_number, read_table
-from .gathering import Gatherer, checked_spacing
-from .paths import FileFinder
+from .gathering import Gatherer
+from .paths import FileFinder, some_of
 from .scans import Scan
 
 
-def _spacing(cells: dict[str, str]) -> Pair | None:
+def _spacing(cells: dict[str, str]) -> float | Pair | None:
     def millimetres(name: str) -> float:
         return parse_number(cells.get(name, "").casefold().removesuffix("mm"), name)
 
     if cells.get("row_spacing_mm") or cells.get("column_spacing_mm"):
-        return checked_spacing((millimetres("row_spacing_mm"), millimetres("column_spacing_mm")))
-    return checked_spacing(millimetres("spacing_mm")) if cells.get("spacing_mm") else None
+        return millimetres("row_spacing_mm"), millimetres("column_spacing_mm")
+    return millimetres("spacing_mm") if cells.get("spacing_mm") else None
 
 
 def _frame(cells: dict[str, str], scan: Scan) -> int | None:
@@ -46,6 +47,13 @@ def _add_row(gatherer: Gatherer, row: Row, files: FileFinder, scans: dict[Path, 
     )
 
 
+def _with_several_labels(rows: list[Row]) -> list[str]:
+    labels = defaultdict(set)
+    for row in rows:
+        labels[row.cells["image"], row.cells.get("frame")].add(row.cells["label"])
+    return [image for (image, _), names in labels.items() if len(names) > 1]
+
+
 def gather_manifest(path: Path, spacing: SpacingLike | None) -> Gatherer:
     rows = read_table(path, {"image", "label"}.issubset, "image,label,subject,spacing_mm")
     gatherer = Gatherer(str(path), spacing, no_spacing="it has no spacing_mm")
@@ -53,4 +61,9 @@ def gather_manifest(path: Path, spacing: SpacingLike | None) -> Gatherer:
     for row in rows:
         with gatherer.entry(f"row {row.number}"):
             _add_row(gatherer, row, files, scans)
+    if repeated := _with_several_labels(rows):
+        gatherer.notes.append(
+            f"{path} gives several labels for {some_of(repeated)}. Each row is a frame of its own; "
+            "to merge them, put them in one file, or use a folder of images and labels."
+        )
     return gatherer

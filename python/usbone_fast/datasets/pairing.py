@@ -76,7 +76,7 @@ class Pairing:
         self.unpaired = [path for path in files if path not in paired]
 
         endings = Counter(ending for _, path, ending in matches if is_readable(path))
-        #: Those of the user's classes that were endings, and so say nothing about the contents.
+        #: Those of the user's classes that are endings.
         self.used = choice.classes & endings.keys()
         chosen = choice.among(endings, folder, "file", self.notes) if len(endings) > 1 else endings
         self._files: dict[str, list[Path]] = defaultdict(list)

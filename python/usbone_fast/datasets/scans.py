@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from .. import _core
-from .._arguments import Frame, Pair, as_frame
+from .._arguments import Frame, Pair, SpacingLike, as_frame, as_spacing
 from ..io import Recording, read
 from ..io.images import IMAGE_SUFFIXES, read_image
 from .marks import Shape
@@ -42,6 +42,7 @@ class Scan:
     def __init__(self, path: Path, name: str) -> None:
         self.path = path
         self.name = name  #: As a manifest or a folder has it.
+        self._given: dict[Pair, Pair] = {}
         self._wanted: set[int] = set()
         self._last = 0
         self._waiting: dict[int, Frame] = {}
@@ -88,6 +89,15 @@ class Scan:
             return self.origin.spacing_mm if self.origin else None
         indices = range(self.count) if index is None else [index]
         return next(filter(None, (self.recording.placement(i).spacing for i in indices)), None)
+
+    def given_spacing(self, spacing: SpacingLike) -> Pair:
+        """The user's spacing. One number leaves the shape of a pixel to a file that states it."""
+        pair = as_spacing(spacing)
+        if self.is_picture or np.ndim(spacing):
+            return pair
+        if pair not in self._given:
+            self._given[pair] = read(self.path, spacing=spacing).spacing or pair
+        return self._given[pair]
 
     def image(self, index: int) -> "Path | ClipFrame":
         if self.is_picture:
