@@ -1,5 +1,6 @@
 """The file that a label was drawn on: one picture, or a clip whose frames are read on demand."""
 
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from PIL import Image, PngImagePlugin
 
@@ -22,7 +22,7 @@ _PNG_KEY = "usbone"
 _MAX_WAITING = 64  # Frames kept for threads that are a little behind.
 
 
-class Origin(msgspec.Struct):
+class Origin(NamedTuple):
     """What a PNG file that was cut from a recording says of itself."""
 
     spacing_mm: Pair
@@ -32,7 +32,7 @@ class Origin(msgspec.Struct):
 def write_png(path: Path, grey: Frame, origin: Origin) -> None:
     """Labelling tools leave the picture alone, so this is where its scale is safest."""
     text = PngImagePlugin.PngInfo()
-    text.add_itxt(_PNG_KEY, msgspec.json.encode(origin).decode())
+    text.add_itxt(_PNG_KEY, json.dumps(origin._asdict()))
     Image.fromarray(grey).save(path, "PNG", pnginfo=text)
 
 
@@ -79,8 +79,9 @@ class Scan:
         if self.path.suffix.lower() == ".png":
             # Damage is reported when the pixels are read.
             with suppress(Exception), Image.open(self.path) as image:
-                origin = msgspec.json.decode(str(image.info[_PNG_KEY]), type=Origin)
-                return origin if origin.shape == (image.height, image.width) else None
+                stated = json.loads(image.info[_PNG_KEY])
+                if stated["shape"] == [image.height, image.width]:
+                    return Origin(as_spacing(stated["spacing_mm"]), (image.height, image.width))
         return None
 
     def spacing(self, index: int | None = None) -> Pair | None:

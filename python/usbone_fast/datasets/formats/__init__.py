@@ -8,7 +8,7 @@ from ...io.images import IMAGE_SUFFIXES
 from ...io.recording import failure
 from ..marks import Drawings
 from ..scans import Scan
-from . import cvat, labelme, markups, pictures, points, volumes
+from . import cvat, pictures, points, volumes
 
 _VOLUMES = (".nrrd", ".nii", ".nii.gz")
 _TABLES = (".csv", ".tsv", ".txt")
@@ -60,9 +60,11 @@ class LabelReader:
         if not is_readable(path):
             raise ValueError(f"{path} is in a format that is not read; a label is {KNOWN_FORMATS}")
         try:
-            if name.endswith(".mrk.json"):
-                return markups.read(path, scan, spacing)
             if name.endswith(".json"):
+                from . import labelme, markups  # pydantic is slow to import.
+
+                if name.endswith(".mrk.json"):
+                    return markups.read(path, scan, spacing)
                 return {None: labelme.read(path)}
             if name.endswith(_VOLUMES):
                 return volumes.read(path, scan)

@@ -2,12 +2,13 @@
 
 import base64
 import io
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from PIL import Image
+from pydantic import BaseModel, Field
 
 from ...io.recording import check_sides
 from ..marks import (
@@ -22,22 +23,22 @@ from ..marks import (
     from_canvas,
     to_canvas,
 )
+from .documents import Document, read_document
 
 _CHECKED = "checked"  # A flag, which labelme shows as a box to tick.
 _BONE = "bone"
 _UNMOVED_PX = 0.01
 
 
-class _Shape(msgspec.Struct):
+class _Shape(BaseModel):
     label: str
     points: list[tuple[float, float]]
     shape_type: str | None = None  #: Early versions had only polygons.
-    group_id: int | None = None
-    flags: dict[str, bool] | None = {}
+    flags: dict[str, bool] | None = Field(default_factory=dict)
     mask: str | None = None
 
 
-class _File(msgspec.Struct, kw_only=True, rename="camel"):
+class _File(Document):
     version: str | None = "5.0.0"
     flags: dict[str, bool] | None = None
     shapes: list[_Shape]
@@ -76,13 +77,7 @@ def _is_checked(file: _File) -> bool:
 
 
 def read(path: Path) -> Drawing:
-    document = msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
-    if not isinstance(document, dict) or "shapes" not in document:
-        raise ValueError(
-            "it is JSON in a format that is not read, such as COCO's or Label Studio's; "
-            "only labelme's JSON and Slicer's .mrk.json are"
-        )
-    file, size = msgspec.convert(document, _File), None
+    file, size = read_document(path, _File, key="shapes"), None
     if file.image_height and file.image_width:
         size = file.image_height, file.image_width
         check_sides(*size)
@@ -94,10 +89,10 @@ def write_suggestion(path: Path, picture: str, shape: Shape, lines: Iterable[Poi
     strips = [[(x, y) for x, y in to_canvas(line).round(1).tolist()] for line in lines]
     file = _File(
         flags={_CHECKED: False},
-        shapes=[_Shape(_BONE, strip, "linestrip") for strip in strips],
+        shapes=[_Shape(label=_BONE, points=strip, shape_type="linestrip") for strip in strips],
         image_path=picture,
         image_height=shape[0],
         image_width=shape[1],
         suggested=strips,
     )
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(file)))
+    path.write_text(json.dumps(file.model_dump(by_alias=True), indent=2), encoding="ascii")

@@ -4,7 +4,6 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,23 +11,24 @@ from ..._arguments import Pair
 from ...io.images import IMAGE_SUFFIXES
 from ..marks import UNNAMED, Curve, Drawing, Drawings, Mark, Points, Polygon, Unusable, as_points
 from ..scans import Scan
+from .documents import Document, read_document
 from .space import RAS_TO_LPS, Layout, layout
 
 _CORNER = 1 / 3  # Of an image's sides. No surface lies wholly in so small a corner.
 _MAX_TILT = 0.5  # In frames.
 
 
-class _Point(msgspec.Struct, rename="camel"):
+class _Point(Document):
     position: tuple[float, float, float] | Literal[""] = ""
     position_status: str = "defined"
 
 
-class _Markup(msgspec.Struct, rename="camel"):
+class _Markup(Document):
     type: str
     name: str = UNNAMED
     coordinate_system: Literal["LPS", "RAS"] = "LPS"
     coordinate_units: str | list[str] = "mm"
-    control_points: list[_Point] = []
+    control_points: tuple[_Point, ...] = ()
 
     def positions(self) -> NDArray[np.float64]:
         """(n, 4): homogeneous, in millimetres and LPS."""
@@ -40,7 +40,7 @@ class _Markup(msgspec.Struct, rename="camel"):
         return points @ RAS_TO_LPS if self.coordinate_system == "RAS" else points
 
 
-class _File(msgspec.Struct):
+class _File(Document):
     markups: list[_Markup]
 
 
@@ -72,7 +72,7 @@ def _mark(markup: _Markup, points: Points) -> Mark:
 
 
 def read(path: Path, scan: Scan, spacing: Pair) -> Drawings:
-    file = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_File)
+    file = read_document(path, _File, key="markups")
     placed = [(markup, points) for markup in file.markups if len(points := markup.positions())]
     if not placed:
         return {None: Drawing()}
