@@ -14,6 +14,7 @@ from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 from recordings import FRAMES, region, write_dicom, write_plus, write_video
+from sweeps import metaimage_bytes
 
 import usbone_fast as ub
 from usbone_fast._output import OutputFolder
@@ -202,6 +203,10 @@ def test_gzip_in_several_members(tmp_path):
 def test_what_is_not_ultrasound_frames_is_refused(tmp_path):
     with pytest.raises(ValueError, match="modality is CT"):
         ub.io.read(write_dicom(tmp_path / "a.dcm", Modality="CT"))
+    fields = {"ElementSpacing": "0.5 0.5 0.5", "Seq_Frame0000_ImageStatus": "OK"}
+    (tmp_path / "plus.mha").write_bytes(metaimage_bytes((176, 192, 3), fields) + FRAMES.tobytes())
+    with pytest.raises(ValueError, match="it is a volume"):
+        ub.io.read(tmp_path / "plus.mha")
     volume = SimpleITK.GetImageFromArray(FRAMES)
     for name in ("a.mha", "a.nrrd"):
         volume.SetSpacing((0.5, 0.5, 0.5))
@@ -249,6 +254,15 @@ def test_a_transport_stream(tmp_path):
     path = write_video(tmp_path / "a.ts", codec="mpeg2video")
     assert find_recordings(tmp_path) == [path]
     assert np.abs(pixels(path).astype(int) - FRAMES).mean() < 3
+
+
+def test_a_transport_stream_that_was_joined_late_starts_at_a_key_frame(tmp_path):
+    path = write_video(tmp_path / "a.ts", np.tile(FRAMES[:1], (20, 1, 1)), codec="mpeg2video")
+    with av.open(str(path)) as container:
+        packets = [(packet.pos, packet.is_keyframe) for packet in container.demux() if packet.size]
+    whole, second_key = pixels(path), [is_key for _, is_key in packets].index(True, 1)
+    path.write_bytes(path.read_bytes()[packets[2][0] :])
+    np.testing.assert_array_equal(pixels(path), whole[second_key:])
 
 
 def test_a_16_bit_video_keeps_its_depth(tmp_path):

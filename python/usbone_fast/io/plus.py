@@ -123,7 +123,8 @@ def read_sequence(path: Path) -> tuple[Recording, Stated]:
     file.check(data.stat().st_size)
     if "segment0_id" in file.fields:
         raise ValueError("it is a segmentation, and not ultrasound")
-    if file.is_volume and file.count > 1 and not columns:
+    # Fields for only one frame may be those of a whole volume.
+    if file.is_volume and file.count > 1 and all(len(texts) == 1 for texts in columns.values()):
         raise ValueError(
             "it is a volume, and not frames: its third axis has a place in space. "
             "Give the sweep that it was reconstructed from"

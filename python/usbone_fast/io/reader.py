@@ -149,7 +149,10 @@ def _add_transforms(recording: Recording, stated: Stated, path: Path, given: Pat
         stated.tracked |= slicer.transforms_at(file, recording.timestamps)
     if given is not None:
         if not (transforms := slicer.transforms_at(given, recording.timestamps)):
-            raise ValueError(f"no transform in {given} has the time of one of its frames")
+            raise ValueError(
+                f"no transform in {given} has a name like ImageToReference and has the time of "
+                "one of its frames"
+            )
         stated.tracked |= transforms
         stated.takes_config = True
     if not stated.tracked and slicer.may_have_transforms(path):

@@ -61,11 +61,20 @@ def _shortfall(container: Any, stream: Any, held: int, end_seconds: float) -> st
     return None
 
 
+def _packets(container: Any, *streams: Any) -> Iterator[Any]:
+    """A captured transport stream starts with pictures that cannot be decoded."""
+    video, is_started = container.streams.video[0], container.format.name != "mpegts"
+    for packet in container.demux(*streams):
+        is_started = is_started or (packet.stream is video and packet.is_keyframe)
+        if is_started:
+            yield packet
+
+
 def read_video(path: Path) -> tuple[Recording, Stated]:
     with _video(path) as (container, stream):
         check_sides(stream.height, stream.width)
         ticks, held, end_seconds, first = [], 0, 0.0, None
-        for packet in container.demux():
+        for packet in _packets(container):
             if packet.size and packet.pts is not None:
                 end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 end_seconds = max(end_seconds, end)
@@ -84,7 +93,8 @@ def read_video(path: Path) -> tuple[Recording, Stated]:
 
     def decode(start: int) -> Iterator[Frame]:
         with _video(path) as (container, stream):
-            for frame in islice(container.decode(stream), start, None):
+            decoded = (frame for packet in _packets(container, stream) for frame in packet.decode())
+            for frame in islice(decoded, start, None):
                 yield turn(frame.to_ndarray(format="gray16le" if is_deep else "gray"))
 
     frames = Frames(path, len(ticks), decode, is_deep=is_deep, can_seek=False)
