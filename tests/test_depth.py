@@ -12,12 +12,9 @@ FIELDS = {
     "sector": (ub.FanField((10, 220), (2, 62), (-38, 38)), 60),
     "cut off below": (ub.FanField((-170, 220), (40, 120), (-20, 20)), 61.9),
 }
-EXTENDED = pytest.mark.xfail(strict=True, reason="the field is extended into the padding")
 
 
-@pytest.mark.parametrize(
-    "name", ["linear", "curved", "sector", pytest.param("cut off below", marks=EXTENDED)]
-)
+@pytest.mark.parametrize("name", FIELDS)
 def test_the_depth_runs_from_the_probe_s_face_to_the_end_of_the_field(tmp_path, name):
     fan, depth_mm = FIELDS[name]
     frame = ub.simulate(0, shape=(340, 440), spacing=0.2, fan=fan).frame

@@ -7,17 +7,29 @@ from functools import lru_cache
 import numpy as np
 
 from .._arguments import Frame, Pair
-from ..geometry import FanField, Geometry
+from ..geometry import FanField, Geometry, Region
 from ..segmenter import Segmenter
+from .recording import grey
 
 #: The field finder needs a spacing, but only for a pixel's shape and to refuse a tiny field.
 _TRIAL_SIDE_MM = 40
+_WIDE_EDGE = 0.5  # Of a fan's width.
 _LIVE_INTERVAL = 30  # Frames between two measurements of a stream.
 
 
 @lru_cache(1)
 def _segmenter() -> Segmenter:
     return Segmenter(threads=1)
+
+
+def _rows_to_cut(frame: Frame, box: Region) -> int:
+    """The height of a fan's rectangle, or less if its echoes end in a straight edge above padding.
+
+    The field finder keeps such rows, as they may be a shadow. A whole fan ends in a narrow tip.
+    """
+    inside = grey(frame)[box.top : box.top + box.height, box.left : box.left + box.width]
+    lit_shares = np.trim_zeros((inside > inside.min()).mean(axis=1), "b")
+    return len(lit_shares) if len(lit_shares) and lit_shares[-1] > _WIDE_EDGE else box.height
 
 
 def _depth_rows(
@@ -35,7 +47,8 @@ def _depth_rows(
     if box := field.region:  # Many screens cut a fan off at the depth that they state.
         slant = math.cos(math.radians(np.clip(0, *field.angles_deg)))
         top = box.top - 0.5 - field.apex[0]
-        inner, outer = max(inner, top / slant), min(outer, (top + box.height) / slant)
+        bottom = top + _rows_to_cut(frame, box)
+        inner, outer = max(inner, top / slant), min(outer, bottom / slant)
     return outer - inner
 
 

@@ -95,10 +95,15 @@ def check_decimal_marks(cells: dict[str, str]) -> None:
                 raise ValueError(f"{name}, {cell!r}, may be thousands or decimals: use one mark")
 
 
+def as_text(text: str) -> str:
+    """What a spreadsheet shows as text, even if it starts like a formula."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return "'" + text if is_formula else text
+
+
 def text_cell(text: str) -> str:
-    """A CSV cell that a spreadsheet shows as text, even if it starts like a formula."""
-    if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")):
-        text = "'" + text
+    """The same as a CSV cell, in quotes if any spreadsheet's separator is in it."""
+    text = as_text(text)
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 
 
