@@ -27,7 +27,8 @@ torch: $(VENV)/pyvenv.cfg
 
 # Both GPU backends against the CPU, compute-sanitizer and the GPU benchmarks. Needs nvcc 13.
 test-gpu: $(VENV)/extra-test-cuda torch
-	PATH="$(BIN):$$PATH" .ci/gpu
+	$(MAKE) build-cpp CPP_OPTIONS=-DUSBONE_CUDA=ON
+	PATH="$(BIN):$$PATH" CPP_BUILD=$(CPP_BUILD) .ci/gpu
 
 # The C++ library alone. Its tests need doctest (Debian: doctest-dev).
 build-cpp: $(VENV)/tools

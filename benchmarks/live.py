@@ -11,6 +11,7 @@ from threading import Event
 import numpy as np
 
 import usbone_fast as ub
+from usbone_fast.io.placement import Choices
 from usbone_fast.live import feeds, igtl, server
 from usbone_fast.live.clients import Clients
 
@@ -28,10 +29,10 @@ def serve(source, port, spent):
         return surface
 
     log = lambda message: None  # noqa: E731
-    feed = feeds.LinkFeed(*source, image=None, spacing=None, config=None, reference=None, log=log)
+    feed = feeds.LinkFeed(*source, image=None, choices=Choices(), log=log)
     clients = Clients("127.0.0.1", 0, stop)
     port.put(clients.port)
-    server.serve(feed, timed, clients, stop, log, server.Counts())
+    server.Server(feed, timed, clients, log=log).run(stop)
 
 
 def resident_mb(pid):

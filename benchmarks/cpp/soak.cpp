@@ -70,10 +70,12 @@ int main(int argc, char** argv) {
   const double late_mb = resident_mb();
   const double median = percentile(times, 50);
   std::printf("From loading the model to the first result: %.1f ms.\n", start);
-  std::printf(
-      "%d frames: %.1f MB resident after 100, %.1f MB at the end; %d results differed on "
-      "repeating.\n",
-      turns, early_mb, late_mb, different);
+  std::printf("%d frames: %d results differed on repeating.\n", turns, different);
+  if (late_mb > 0) {
+    std::printf("Resident: %.1f MB after 100 frames, %.1f MB at the end.\n", early_mb, late_mb);
+  } else {
+    std::printf("Resident memory is not measured on this system.\n");
+  }
   std::printf("Whole frames: median %.3f ms, 99th percentile %.2f times that.\n", median,
               percentile(times, 99) / median);
 }
