@@ -35,6 +35,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if isa := config.getoption("isa"):
         os.environ.update(_HELD[isa], USBONE_ISA=isa)
+    from usbone_fast import enable_amx
+
+    enable_amx()  # As OpenVINO and ONNX Runtime do for themselves.
 
 
 def pytest_runtest_setup(item):

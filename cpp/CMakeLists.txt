@@ -11,7 +11,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 set(simd_sources ${sources})
 list(FILTER simd_sources INCLUDE REGEX "_simd\\.cpp$")
-list(FILTER sources EXCLUDE REGEX "(_simd|without_nvcc)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "(_simd|_amx|without_nvcc)\\.cpp$")
 
 # The bundled models, the default first.
 set(bundled_models unet fusion forest logistic foroughi)
@@ -78,7 +78,8 @@ function(usbone_add_isa name vector_bytes)
 endfunction()
 
 # Without this, GCC keeps two copies of each integer sum and spills half of them.
-set_source_files_properties(src/methods/network/convolution_simd.cpp PROPERTIES COMPILE_OPTIONS
+set(convolution src/methods/network/convolution_simd.cpp)
+set_source_files_properties(${convolution} PROPERTIES COMPILE_OPTIONS
                             $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 
 usbone_add_isa(baseline 16)
@@ -91,8 +92,15 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   usbone_add_isa(avx2 32 ${avx2_flags})
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   usbone_add_isa(avx512 64 ${avx512_flags})
-  set(simd_sources src/methods/network/convolution_simd.cpp)
+  set(simd_sources ${convolution})
+  usbone_add_isa(avxvnni 32 ${avx2_flags} -mavxvnni)
   usbone_add_isa(avx512vnni 64 ${avx512_flags} -mavx512vnni)
+  set(simd_sources src/methods/network/convolution_amx.cpp)
+  usbone_add_isa(amx 64 ${avx512_flags} -mamx-tile -mamx-int8)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  add_compile_definitions(USBONE_ARM64)
+  set(simd_sources ${convolution})
+  usbone_add_isa(dotprod 16 -march=armv8.2-a+dotprod)
 endif()
 
 if(USBONE_INSTALL)

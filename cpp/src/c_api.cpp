@@ -49,6 +49,13 @@ usbone::Geometry geometry_of(const usbone_geometry& g) {
 }  // namespace
 
 const char* usbone_version() { return usbone::version(); }
+
+int usbone_enable_amx() {
+  bool enabled = false;
+  guarded([&] { enabled = usbone::enable_amx(); });
+  return enabled ? 1 : 0;
+}
+
 const char* usbone_last_error() { return last_error.data(); }
 
 usbone_status usbone_model_bundled(const char* name, usbone_model** model) {

@@ -16,6 +16,8 @@ PYBIND11_MODULE(_core, module) {
   module.def("version", &version);
   module.def("instruction_set", &instruction_set);
   module.def("instruction_sets", &instruction_sets);
+  module.def("enable_amx", &enable_amx,
+             "Let this process use Intel's AMX, for segmenters made afterwards; see the manual.");
   module.def("available_cores", &available_cores);
   python::bind_segmenter(module);
   python::bind_kernels(module);

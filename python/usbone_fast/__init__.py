@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from . import _core, kernels
-from ._core import ModelError
+from ._core import ModelError, enable_amx
 from .geometry import FanField, LinearField, Region
 from .mesh import Mesh
 from .model import Model
@@ -45,6 +45,7 @@ __all__ = [
     "calibrate",
     "compare",
     "cross_validate",
+    "enable_amx",
     "evaluate",
     "io",
     "kernels",

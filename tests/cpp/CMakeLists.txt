@@ -9,7 +9,9 @@ if(CMAKE_CXX_FLAGS MATCHES sanitize)
 endif()
 set(instruction_sets baseline)
 if(TARGET usbone_avx2)
-  list(APPEND instruction_sets avx2 avx512 avx512vnni)
+  list(APPEND instruction_sets avx2 avxvnni avx512 avx512vnni amx)
+elseif(TARGET usbone_dotprod)
+  list(APPEND instruction_sets dotprod)
 endif()
 foreach(isa IN LISTS instruction_sets)
   add_test(NAME ${isa} COMMAND usbone_tests)
@@ -19,7 +21,8 @@ endforeach()
 if(TARGET usbone_avx2 AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES sanitize)
   add_test(NAME isolation COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/isolation.sh
            $<TARGET_OBJECTS:usbone_avx2> $<TARGET_OBJECTS:usbone_avx512>
-           $<TARGET_OBJECTS:usbone_avx512vnni> COMMAND_EXPAND_LISTS)
+           $<TARGET_OBJECTS:usbone_avxvnni> $<TARGET_OBJECTS:usbone_avx512vnni>
+           $<TARGET_OBJECTS:usbone_amx> COMMAND_EXPAND_LISTS)
 endif()
 
 if(USBONE_CUDA)

@@ -4,7 +4,8 @@ from helpers import ARCHITECTURES, SHAPES, network_oracle, random_network, small
 
 import usbone_fast as ub
 from usbone_fast import kernels
-from usbone_fast.architecture import Builder
+from usbone_fast.architecture import Builder, shapes
+from usbone_fast.model import serialise
 from usbone_fast.training.network import trainer
 from usbone_fast.training.network.options import NetworkOptions
 
@@ -69,3 +70,107 @@ def test_byte_sums_are_exact_whatever_the_weights(share):
     pixels = np.where(random.random((40, 50)) < 0.8, 255, random.integers(256, size=(40, 50)))
     expected = network_oracle(model, pixels, None)
     np.testing.assert_allclose(kernels.network(pixels, model=model), expected, atol=2e-6)
+
+
+def test_sums_are_exact_in_a_wide_layer():
+    # Identity filters pick 52 shifted copies of the image, whose bytes survive exactly.
+    random, graph = np.random.default_rng(1), Builder()
+    wide = graph.conv(graph.add("input", source="image"), 52)
+    graph.add("output", graph.conv(graph.conv(wide, 44), 4, relu=False))
+    tensors = {}
+    for index, (count, depth) in enumerate([(52, 4), (44, 52)], start=1):
+        picks = np.eye(depth * 9, dtype=np.float32)[random.integers(depth * 9, size=count)]
+        tensors[f"layer{index}.weight"] = picks.reshape(count, depth, 3, 3)
+        tensors[f"layer{index}.bias"] = np.zeros(count, np.float32)
+        tensors[f"layer{index}.range"] = np.ones(count, np.float32)
+    weight = random.integers(-64, 65, (4, 44, 3, 3))
+    weight[:, 0, 0, 0] = 64
+    tensors |= {"layer3.weight": np.float32(weight / 1024), "layer3.bias": np.zeros(4, np.float32)}
+    model = trainer.assemble("unet", NetworkOptions(), graph.layers, tensors, {})
+    pixels = random.integers(256, size=(37, 51))
+    expected = network_oracle(model, pixels, None)
+    np.testing.assert_allclose(kernels.network(pixels, model=model), expected, atol=2e-6)
+
+
+def remade(model, tensors, **parameters):
+    description = model.description | {"format_version": 3}
+    description["parameters"] |= parameters
+    return ub.Model(serialise(description, model.tensors() | tensors))
+
+
+def read_out(model, layer, weight, bias):
+    """A network without gates whose output, at each pixel, is the sigmoid of that tile's gate."""
+    parameters, graph = model.description["parameters"], Builder()
+    graph.layers, x, count = parameters["layers"][: layer + 1], layer, parameters["block"] ** 2
+    for _ in range(shapes(graph.layers, parameters["block"])[layer][1]):
+        x = graph.add("upsample", x)
+    last = graph.conv(x, count, kernel=1, relu=False)
+    graph.add("output", last)
+    tensors = {
+        f"layer{last}.weight": weight.repeat(count, 0),
+        f"layer{last}.bias": bias.repeat(count),
+    }
+    return remade(model, tensors, layers=graph.layers)
+
+
+def gated(model, image, phase, open_share, random):
+    """A copy with random gates on up to three levels, and the pixels that they leave open."""
+    parameters = model.description["parameters"]
+    sizes = shapes(parameters["layers"], parameters["block"])
+    layers, tensors, is_open = [], {}, np.ones(image.shape, bool)
+    for index, layer in enumerate(parameters["layers"]):
+        finer = not layers or sizes[index][1] < sizes[layers[-1]][1]
+        after_the_deepest = any(level > sizes[index][1] for _, level in sizes[:index])
+        deepest = sizes[index][1] == max(level for _, level in sizes)
+        if not (layer.get("relu") and finer and (deepest or after_the_deepest)) or len(layers) == 3:
+            continue
+        weight = random.normal(0, 0.3, (1, sizes[index][0], 1, 1)).astype(np.float32)
+        scores = kernels.network(image, phase, read_out(model, index, weight, np.float32([0])))
+        cut = np.quantile(scores.astype(float), 1 - open_share)
+        bias = np.float32([np.log((1 - cut) / cut) + 1e-3])
+        is_open &= kernels.network(image, phase, read_out(model, index, weight, bias)) > 0.5
+        tensors |= {f"gate{index}.weight": weight, f"gate{index}.bias": bias}
+        layers.append(index)
+    return remade(model, tensors, gates=layers), is_open
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 37), (40, 1), (17, 33), (61, 131), (150, 190)])
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_gates_zero_their_closed_tiles_and_change_nothing_else(name, shape, precision):
+    model = random_network(ARCHITECTURES[name]).replace(precision=precision)
+    image, phase, random = speckle(shape), speckle(shape, 1) / 255, np.random.default_rng(2)
+    whole = kernels.network(image, phase, model)
+    for open_share, threads in ((0.8, 1), (0.3, 3), (0.05, 1)):
+        with_gates, is_open = gated(model, image, phase, open_share, random)
+        # What another frame leaves behind in the skipped tiles must not be read.
+        kernels.network(255 - image, 1 - phase, with_gates, threads=threads)
+        found = kernels.network(image, phase, with_gates, threads=threads)
+        np.testing.assert_array_equal(found, np.where(is_open, whole, 0))
+
+
+def test_a_shut_gate_gives_no_bone():
+    model = ub.Model("fusion")
+    shut = {"gate24.weight": np.zeros((1, 64, 1, 1), np.float32), "gate24.bias": np.float32([0])}
+    surface = ub.Segmenter(remade(model, shut, gates=[24]))(small_scene(2).frame, 0.2)
+    assert len(surface.points) == 0
+    assert not surface.probability.any()
+
+
+@pytest.mark.parametrize(
+    ("gates", "cause"),
+    [
+        ([24, 20], "gates/1"),
+        ([55], "gates/0"),
+        ([20], "gate20.weight"),
+        ([23, 24], "finer layer"),
+        ([54], "no ReLU"),
+    ],
+)
+def test_unsound_gates_are_refused(gates, cause):
+    tensors = {}
+    for layer, depth in ((23, 128), (24, 64)):
+        tensors[f"gate{layer}.weight"] = np.zeros((1, depth, 1, 1), np.float32)
+        tensors[f"gate{layer}.bias"] = np.zeros(1, np.float32)
+    with pytest.raises(ub.ModelError, match=cause):
+        remade(ub.Model("fusion"), tensors, gates=gates)

@@ -13,12 +13,19 @@ namespace usbone {
 USBONE_API const char* version();
 
 /// The instruction set that the kernels use: the best that the processor has, or a lower one
-/// named by the environment variable USBONE_ISA, which is read once.
+/// named by the environment variable USBONE_ISA, which is read once. AMX counts once enabled.
 /// @throws std::invalid_argument if USBONE_ISA names no instruction set.
 USBONE_API const char* instruction_set();
 
 /// The instruction sets that this processor can run, lowest first.
 USBONE_API std::vector<std::string> instruction_sets();
+
+/// Asks Linux to let this process use Intel's AMX, on which networks run about twice as fast, with
+/// the same results. Returns whether it may. Segmenters that are made afterwards use it.
+///
+/// It lasts for the whole process, whose alternate signal stacks must then hold about 12 kB. So the
+/// library never asks by itself, unless USBONE_ISA is "amx". It does use AMX if another has asked.
+USBONE_API bool enable_amx();
 
 /// The number of cores that this process may use.
 USBONE_API int available_cores();

@@ -61,6 +61,8 @@ typedef struct usbone_surface {
 } usbone_surface;
 
 USBONE_API const char* usbone_version(void);
+/* As usbone::enable_amx in runtime.hpp. Returns 1 if the process may now use AMX, or else 0. */
+USBONE_API int usbone_enable_amx(void);
 /* The cause of this thread's last failure, as UTF-8. Never null. */
 USBONE_API const char* usbone_last_error(void);
 

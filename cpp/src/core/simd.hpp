@@ -1,5 +1,5 @@
 #pragma once
-// Vectors of the width of the instruction set being compiled for, and all the intrinsics.
+// Vectors of the width of the instruction set being compiled for, and their intrinsics.
 //
 // Only *_simd.cpp files include this. Whatever they define must have internal linkage or be a
 // member of a class templated on `Isa`: otherwise the linker could hand code for one instruction
@@ -22,6 +22,11 @@ namespace usbone::detail {
 constexpr Isa kIsa = Isa::USBONE_ISA;
 constexpr int kVectorBytes = USBONE_VECTOR_BYTES;
 constexpr int kLanes = kVectorBytes / 4;
+#if USBONE_VECTOR_BYTES == 64 || defined(__aarch64__)
+constexpr int kVectorRegisters = 32;
+#else
+constexpr int kVectorRegisters = 16;
+#endif
 constexpr float kInfinity = __builtin_inff();
 
 using Floats = float __attribute__((vector_size(kVectorBytes)));
@@ -232,36 +237,6 @@ USBONE_INLINE std::uint32_t difference_below(const std::int16_t* a, const std::i
     bits |= half << at;
   }
   return bits;
-#endif
-}
-
-#ifdef __AVX512VNNI__
-/// Adds to each lane the four products of its unsigned bytes in `a` and signed bytes in `b`.
-USBONE_INLINE Ints add_byte_products(Ints sum, Ints a, Ints b) {
-  return Ints(_mm512_dpbusd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
-}
-#endif
-
-/// For each 16-bit lane, the sum of the two products of its unsigned bytes in `a` and signed bytes
-/// in `b`, which must lie within +-64.
-USBONE_INLINE Shorts byte_products(Ints a, Ints b) {
-#if USBONE_VECTOR_BYTES == 64
-  return Shorts(_mm512_maddubs_epi16(__m512i(a), __m512i(b)));
-#elif USBONE_VECTOR_BYTES == 32
-  return Shorts(_mm256_maddubs_epi16(__m256i(a), __m256i(b)));
-#else
-  return (Shorts(a) & 255) * (Shorts(b) << 8 >> 8) + (Shorts(a) >> 8 & 255) * (Shorts(b) >> 8);
-#endif
-}
-
-/// The sum of each two neighbouring lanes.
-USBONE_INLINE Ints widen_pairs(Shorts value) {
-#if USBONE_VECTOR_BYTES == 64
-  return Ints(_mm512_madd_epi16(__m512i(value), _mm512_set1_epi16(1)));
-#elif USBONE_VECTOR_BYTES == 32
-  return Ints(_mm256_madd_epi16(__m256i(value), _mm256_set1_epi16(1)));
-#else
-  return (Ints(value) << 16 >> 16) + (Ints(value) >> 16);
 #endif
 }
 

@@ -47,15 +47,14 @@ struct Open {
 }  // namespace
 
 Bundles::Bundles(const Step& step) : starts{0} {
-  const std::size_t count = step.from.size() * step.taps;
+  const std::size_t count = step.terms();
   const std::size_t channels = step.gains.size();
   for (std::size_t first = 0; first < channels; first += kChannels) {
     std::vector<Open> open;
     for (std::size_t term = 0; term < count; ++term) {
       Words words{};
       for (std::size_t c = first; c < std::min(first + kChannels, channels); ++c) {
-        words[c - first] =
-            step.weights[(c / kChannelBlock * count + term) * kChannelBlock + c % kChannelBlock];
+        words[c - first] = step.weight(c, term);
       }
       const Load load = load_of(words);
       auto bundle = open.begin();

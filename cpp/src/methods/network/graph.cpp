@@ -1,11 +1,13 @@
 #include "methods/network/graph.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
 #include "core/isa.hpp"
 #include "core/plane.hpp"
+#include "methods/network/gates.hpp"
 #include "model/model_file.hpp"
 
 namespace usbone::detail {
@@ -33,6 +35,27 @@ struct Value {
   std::vector<Channel> channels;
 };
 
+struct Filters {
+  std::size_t channels;
+  std::size_t side;
+  bool linear;
+};
+
+/// Gives an 8-bit convolution's weights the forms that this processor's kernels read.
+void arrange_weights(Step& step) {
+  if (!has_byte_products(active_isa())) step.bundles = Bundles(step);
+  // A matrix that is three quarters empty is no faster than vectors.
+  if (amx_possible() && step.gains.size() > kChannelBlock) step.matrices = weight_matrices(step);
+  if (active_isa() != Isa::dotprod) return;
+  step.weight_sums.resize(step.gains.size());
+  for (std::size_t channel = 0; channel < step.gains.size(); ++channel) {
+    for (std::size_t term = 0; term < step.terms(); ++term) {
+      const auto bytes = std::bit_cast<std::array<std::int8_t, 4>>(step.weight(channel, term));
+      step.weight_sums[channel] += bytes[0] + bytes[1] + bytes[2] + bytes[3];
+    }
+  }
+}
+
 class Compiler {
  public:
   Compiler(const ModelFile& file, Graph& graph) : file_(file), graph_(graph) {}
@@ -40,20 +63,35 @@ class Compiler {
   void compile() {
     const int count = file_.count("/parameters/layers");
     check_between("the number of layers", count, 2, kMaxLayers);
+    const std::vector<int> gated = gated_layers(count);
     for (int index = 0; index < count; ++index) {
       path_ = "/parameters/layers/" + std::to_string(index) + "/";
       try {
         const std::string op = file_.text(path_ + "op");
         if ((op == "output") != (index + 1 == count)) fail("the last layer, alone, is the output");
         values_.push_back(layer(op, index));
+        if (std::ranges::binary_search(gated, index)) gate(values_.back(), index);
       } catch (const std::invalid_argument& error) {
         fail("layer ", index, ": ", error.what());
       }
     }
+    assign_margins(graph_.steps, plane_count_);
     assign_memory();
   }
 
  private:
+  [[nodiscard]] std::vector<int> gated_layers(int layers) const {
+    const std::string path = "/parameters/gates";
+    const int count = file_.has(path) ? file_.count(path) : 0;
+    check_between("the number of gates", count, 0, kMaxLevels);
+    std::vector<int> gated;
+    for (int i = 0; i < count; ++i) {
+      const int least = gated.empty() ? 0 : gated.back() + 1;
+      gated.push_back(file_.integer(path + "/" + std::to_string(i), least, layers - 2));
+    }
+    return gated;
+  }
+
   [[nodiscard]] const Value& input(int index, int position) const {
     const int source = file_.integer(path_ + "inputs/" + std::to_string(position), 0, 1 << 30);
     if (source >= index) {
@@ -71,7 +109,7 @@ class Compiler {
     const Value& from = input(index, 0);
     if (op == "output") return output(from);
     if (from.linear) fail("only the output may read a convolution that has no ReLU");
-    if (op == "conv") return convolve(from, index);
+    if (op == "conv") return convolution_layer(from, index);
     if (op == "pool") return resize(from, Step::Kind::pool, 1);
     if (op == "upsample") return resize(from, Step::Kind::upsample, -1);
     fail("its op '", op, "' is unknown");
@@ -146,12 +184,22 @@ class Compiler {
     return {};
   }
 
-  Value convolve(const Value& from, int index) {
-    const std::size_t count = file_.integer(path_ + "channels", 1, kMaxChannels);
+  void gate(const Value& from, int index) {
+    if (from.linear) fail("only the output may read a convolution that has no ReLU");
+    convolve(from, "gate" + std::to_string(index), {.channels = 1, .side = 1, .linear = true});
+    graph_.steps.back().is_gate = true;
+  }
+
+  Value convolution_layer(const Value& from, int index) {
+    const std::size_t channels = file_.integer(path_ + "channels", 1, kMaxChannels);
     const std::size_t side = file_.integer(path_ + "kernel", 1, 3);
     if (side == 2) fail("its kernel must be 1 or 3 pixels wide");
-    const bool linear = !file_.flag(path_ + "relu");
-    const std::string name = "layer" + std::to_string(index);
+    return convolve(from, "layer" + std::to_string(index),
+                    {.channels = channels, .side = side, .linear = !file_.flag(path_ + "relu")});
+  }
+
+  Value convolve(const Value& from, const std::string& name, Filters filters) {
+    const auto [count, side, linear] = filters;
     const std::size_t taps = side * side;
     const std::size_t depth = from.channels.size();
     auto weights = file_.tensor<float>(name + ".weight", {count, depth, side, side});
@@ -195,7 +243,7 @@ class Compiler {
       // Eight-bit results are truncated, so half a step makes them rounded.
       step.biases[out] = biases[out] / scales[out] + (graph_.quantised && !linear ? 0.5F : 0);
     }
-    if (graph_.quantised && active_isa() != Isa::avx512vnni) step.bundles = Bundles(step);
+    if (graph_.quantised) arrange_weights(step);
     return value;
   }
 
@@ -203,7 +251,8 @@ class Compiler {
   void assign_memory() {
     std::vector<std::size_t> last_use(plane_count_);
     for (std::size_t i = 0; i < graph_.steps.size(); ++i) {
-      for (const int plane : graph_.steps[i].to) last_use[plane] = i;
+      const std::size_t kept = graph_.steps[i].is_gate ? graph_.steps.size() : i;
+      for (const int plane : graph_.steps[i].to) last_use[plane] = kept;
       for (const int plane : graph_.steps[i].from) last_use[plane] = i;
     }
     std::vector<int> place(plane_count_);
@@ -218,6 +267,7 @@ class Compiler {
         plane = place[plane];
       }
       for (int& plane : step.from) plane = place[plane];
+      if (step.is_gate) graph_.gates.push_back({step.to_level, step.to[0]});
       if (std::ldexp(places.size(), -2 * step.to_level) > kMaxLivePlanes) {
         fail("the network holds over ", kMaxLivePlanes, " full-size planes at once");
       }

@@ -1,8 +1,10 @@
 #pragma once
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "methods/network/bundles.hpp"
+#include "methods/network/matrices.hpp"
 
 // Activations are planes of 32-bit words: a word is one float channel, or four 8-bit channels.
 // Level 0 is the grid divided by the input block, and each further level halves it, rounding up.
@@ -23,19 +25,40 @@ struct Step {
   std::vector<int> from;  ///< Planes of `from_level`.
   std::vector<int> to;
 
+  static constexpr int kEverywhere = std::numeric_limits<int>::max();
+  /// Its results are needed only this many of their pixels around the tiles that gates left open.
+  int margin = kEverywhere;
+  bool is_gate = false;  ///< A linear convolution, which closes the tiles where it is not positive.
+
   // For a convolution, whose channels are padded to whole blocks:
   int taps = 0;                        ///< 1 or 9.
   bool linear = false;                 ///< No ReLU, and float results at either precision.
   std::vector<std::uint32_t> weights;  ///< By block, input plane, tap and channel.
   std::vector<float> gains;            ///< For each channel, from its sum to its result.
   std::vector<float> biases;
-  Bundles bundles;  ///< Only at 8 bits, and without VNNI.
+  // At 8 bits, for the instruction sets that need them:
+  Bundles bundles;
+  std::vector<std::int32_t> weight_sums;  ///< For each channel.
+  Buffer<std::uint32_t> matrices;
+
+  [[nodiscard]] std::size_t terms() const { return from.size() * taps; }
+
+  [[nodiscard]] std::uint32_t weight(std::size_t channel, std::size_t term) const {
+    return weights[(channel / kChannelBlock * terms() + term) * kChannelBlock +
+                   channel % kChannelBlock];
+  }
 
   /// Where term `plane * taps + tap` of a convolution lies, from the same pixel of plane 0.
   [[nodiscard]] std::int64_t offset(int term, std::int64_t pitch, int stride) const {
     const int tap = taps == 1 ? 4 : term % 9;
     return from[term / taps] * pitch + ((tap / 3 - 1) * stride + tap % 3 - 1);
   }
+};
+
+/// Where a gate's result lies until the output. The output is 0 wherever that is not positive.
+struct GatePlane {
+  int level;
+  int plane;
 };
 
 /// The network of a model file, checked, quantised if it asks for that, and given its planes.
@@ -46,6 +69,7 @@ struct Graph {
   int block;  ///< Inputs and the output pack `block` x `block` pixels into channels.
   bool uses_phase = false;
   std::vector<Step> steps;
+  std::vector<GatePlane> gates;
   std::vector<int> planes;  ///< How many each level needs.
 };
 

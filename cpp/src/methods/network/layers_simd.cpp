@@ -1,5 +1,5 @@
 #include "core/maths_simd.hpp"
-#include "methods/network/runner.hpp"
+#include "methods/network/layers.hpp"
 
 // Rows are made in the scratch and then copied, since whole vectors would overwrite the zeros
 // between them.
@@ -92,16 +92,17 @@ void LayerKernels<I>::upsample(const Level& small, PlaneList from, const Level& 
 }
 
 template <Isa I>
-void LayerKernels<I>::output(const Level& level, PlaneList from, int block, Out probability,
-                             Rows rows) {
-  for (int y = rows.begin * block; y < min(rows.end * block, probability.rows); ++y) {
-    const float* even = level.row(from.planes[y % block * block], y / block);
-    const float* odd = level.row(from.planes[y % block * block + block - 1], y / block);
-    for (int x = 0; x < probability.columns; x += kLanes) {
-      const Floats logits =
-          block == 1 ? load(even + x) : interleave<0>(load(even + x / 2), load(odd + x / 2));
-      store(probability[y] + x, sigmoid(logits));
-    }
+void LayerKernels<I>::output(const Level& level, PlaneList from, int block, Out probability, int y,
+                             int begin, int end) {
+  const float* even = level.row(from.planes[y % block * block], y / block);
+  const float* odd = level.row(from.planes[y % block * block + block - 1], y / block);
+  for (int x = begin / kLanes * kLanes; x < end; x += kLanes) {
+    const Floats logits =
+        block == 1 ? load(even + x) : interleave<0>(load(even + x / 2), load(odd + x / 2));
+    // The other lanes may hold stale bytes, which as floats are often denormal, and so slow.
+    const Ints wanted = (lane_index() >= begin - x) & (lane_index() < end - x);
+    const Floats found = sigmoid(Floats(Ints(logits) & wanted));
+    store(probability[y] + x, wanted ? found : load(probability[y] + x));
   }
 }
 

@@ -1,24 +1,35 @@
 #include "methods/network/runner.hpp"
 
+#include <bit>
+
 #include "core/check.hpp"
+#include "methods/network/convolution.hpp"
+#include "methods/network/layers.hpp"
 
 namespace usbone::detail {
 namespace {
 
-constexpr int kTasks = 32;  // For each step: enough to balance, few enough to cost nothing.
+constexpr int kMostTasks = 32;  // For each step: enough to balance, few enough to cost nothing.
+// The least that is worth a task, which takes a few microseconds:
+constexpr std::int64_t kTaskWords = 4096;
+constexpr std::int64_t kVectorTaskProducts = 1 << 17;  // Of two words.
+constexpr std::int64_t kMatrixTaskProducts = 1 << 19;
 
 PlaneList list(const std::vector<int>& planes) {
   return {planes.data(), static_cast<int>(planes.size())};
 }
 
-std::size_t layer_scratch(int columns) {
-  return std::size_t{4} * (round_up(columns, kTile) + 2 * kTile);
+std::size_t layer_scratch(const Level& level) {
+  return std::size_t{4} * (round_up(level.columns, kTile) + 2 * kTile);
 }
 
-/// Calls `task(part, scratch)` for equal parts of `count` things.
+/// Calls `task(part, scratch)` for equal parts of `count` things, which are `worth` so many tasks.
 template <class Task>
-void share(Pool& pool, int count, std::size_t scratch_floats, const Task& task) {
-  const int tasks = std::min(count, kTasks);
+void share(Pool& pool, int count, std::int64_t worth, std::size_t scratch_floats,
+           const Task& task) {
+  // A power of two, so that the usual numbers of threads get equal shares.
+  const auto wanted = static_cast<unsigned>(std::clamp<std::int64_t>(worth, 1, kMostTasks));
+  const int tasks = std::min(count, static_cast<int>(std::bit_ceil(wanted)));
   const auto edge = [&](int index) {
     return static_cast<int>(std::int64_t{count} * index / tasks);
   };
@@ -26,35 +37,25 @@ void share(Pool& pool, int count, std::size_t scratch_floats, const Task& task) 
            [&](int index, float* scratch) { task(Rows{edge(index), edge(index + 1)}, scratch); });
 }
 
-}  // namespace
-
-void NetworkRunner::convolve(const Step& step, bool quantised, Pool& pool) {
-  const Level& level = levels_[step.to_level];
-  const int terms = static_cast<int>(step.from.size()) * step.taps;
-  std::ptrdiff_t* offsets = offsets_.reserve(terms);
-  for (int term = 0; term < terms; ++term) {
-    offsets[term] = step.offset(term, level.pitch, level.stride);
-  }
-  const int blocks = static_cast<int>(step.gains.size()) / kChannelBlock;
-  const Convolution convolution{offsets,
-                                terms,
-                                list(step.to),
-                                blocks,
-                                quantised,
-                                step.linear,
-                                step.weights.data(),
-                                step.gains.data(),
-                                step.biases.data(),
-                                step.bundles.starts.data(),
-                                step.bundles.terms.data(),
-                                step.bundles.weights.data()};
-  auto kernel = USBONE_DISPATCH(ConvolutionKernels, convolve);
-#ifdef USBONE_X86
-  if (active_isa() == Isa::avx512vnni) kernel = &ConvolutionKernels<Isa::avx512vnni>::convolve;
-#endif
-  share(pool, level.runs * divide_up(blocks, 2), 0,
-        [&](Rows items, float*) { kernel(level, convolution, items.begin, items.end); });
+/// Shares out the rows of a level, for a step that moves `planes` planes of its size.
+template <class Task>
+void share_rows(Pool& pool, const Level& level, std::size_t planes, const Task& task) {
+  const std::int64_t words = static_cast<std::int64_t>(planes) * level.rows * level.columns;
+  share(pool, level.rows, words / kTaskWords, layer_scratch(level), task);
 }
+
+auto convolution_kernel([[maybe_unused]] bool amx) {
+#ifdef USBONE_X86
+  if (amx) return &ConvolutionKernels<Isa::amx>::convolve;
+  if (active_isa() == Isa::avx512vnni) return &ConvolutionKernels<Isa::avx512vnni>::convolve;
+  if (active_isa() == Isa::avxvnni) return &ConvolutionKernels<Isa::avxvnni>::convolve;
+#elif defined(USBONE_ARM64)
+  if (active_isa() == Isa::dotprod) return &ConvolutionKernels<Isa::dotprod>::convolve;
+#endif
+  return USBONE_DISPATCH(ConvolutionKernels, convolve);
+}
+
+}  // namespace
 
 void NetworkRunner::plan(const Graph& graph, int rows, int columns) {
   std::array<int, kMaxLevels> planes{};
@@ -67,11 +68,15 @@ void NetworkRunner::plan(const Graph& graph, int rows, int columns) {
   std::size_t words = 0;
   for (std::size_t i = 0; i < graph.planes.size(); ++i) {
     Level& level = levels_[i];
-    level = {rows, columns, columns + 1, divide_up(rows * (columns + 1), kRun),
-             0,    nullptr, nullptr};
-    level.pitch = (level.runs * kRun + guard(level)) | kTile;  // Odd, to spread over cache sets.
+    level = {};
+    level.rows = rows;
+    level.columns = columns;
+    level.stride = columns + 1;
+    level.strips = divide_up(rows * level.stride, kStripWords);
+    level.pitch =
+        (level.strips * kStripWords + guard(level)) | kTile;  // Odd, to use all cache sets.
     floats += guard(level) + planes[i] * level.pitch;
-    words += static_cast<std::size_t>(level.runs) * kRun;
+    words += static_cast<std::size_t>(level.strips) * kStripWords;
     rows = divide_up(rows, 2);
     columns = divide_up(columns, 2);
   }
@@ -87,56 +92,132 @@ void NetworkRunner::plan(const Graph& graph, int rows, int columns) {
       std::fill_n(keep + y * level.stride, level.columns, -1);
     }
     next = level.first_plane + planes[i] * level.pitch;
-    keep += static_cast<std::ptrdiff_t>(level.runs) * kRun;
+    keep += static_cast<std::ptrdiff_t>(level.strips) * kStripWords;
   }
+  int* starts = all_strips_.reserve(levels_[0].strips);
+  for (int strip = 0; strip < levels_[0].strips; ++strip) starts[strip] = strip * kStripWords;
   planes_ = planes;
 }
 
 void NetworkRunner::reserve(const Graph& graph, int rows, int columns, Pool& pool) {
   plan(graph, divide_up(rows, graph.block), divide_up(columns, graph.block));
-  for (const Step& step : graph.steps) offsets_.reserve(step.from.size() * step.taps);
-  pool.reserve(layer_scratch(columns));
+  if (!graph.gates.empty()) open_.reserve(levels_[0]);
+  std::size_t terms = 0;
+  for (const Step& step : graph.steps) terms = std::max(terms, step.terms());
+  offsets_.reserve(terms);
+  pool.reserve(std::max(layer_scratch(levels_[0]), amx_ ? matrix_scratch(terms) : 0));
+}
+
+bool NetworkRunner::is_gated(const Step& step) const {
+  return step.margin != Step::kEverywhere && !open_.all();
+}
+
+StripList NetworkRunner::strips(const Step& step) {
+  const Level& level = levels_[step.to_level];
+  if (!is_gated(step)) return {all_strips_.data(), level.strips};
+  open_.mark(level, step.to_level, step.margin);
+  return open_.marked(level);
+}
+
+void NetworkRunner::read(const Graph& graph, const Step& step, Input input, Pool& pool) {
+  // Local phase grows as the square of the contrast, so the network reads its root.
+  const bool root = step.kind == Step::Kind::phase;
+  const auto kernel = USBONE_DISPATCH(LayerKernels, input);
+  share_rows(pool, levels_[0], kChannelBlock, [&](Rows rows, float* scratch) {
+    kernel(input.plane, input.gain, root, graph.block, graph.quantised, levels_[0], list(step.to),
+           rows, scratch);
+  });
+}
+
+void NetworkRunner::convolve(const Step& step, bool quantised, Pool& pool) {
+  const Level& level = levels_[step.to_level];
+  const int terms = static_cast<int>(step.terms());
+  std::ptrdiff_t* offsets = offsets_.reserve(terms);
+  for (int first = 0; first < terms; first += step.taps) {
+    const std::ptrdiff_t plane = step.offset(first, level.pitch, level.stride);
+    if (step.taps == 1) offsets[first] = plane;
+    for (int tap = 0; step.taps == 9 && tap < 9; ++tap) {
+      offsets[first + tap] = plane + tap / 3 * level.stride + tap % 3;
+    }
+  }
+  const int channels = static_cast<int>(step.gains.size());
+  const Convolution convolution{.level = level,
+                                .strips = strips(step),
+                                .offsets = offsets,
+                                .terms = terms,
+                                .to = list(step.to),
+                                .blocks = channels / kChannelBlock,
+                                .quantised = quantised,
+                                .linear = step.linear,
+                                .weights = step.weights.data(),
+                                .gains = step.gains.data(),
+                                .biases = step.biases.data(),
+                                .weight_sums = step.weight_sums.data(),
+                                .bundle_starts = step.bundles.starts.data(),
+                                .bundle_terms = step.bundles.terms.data(),
+                                .bundle_weights = step.bundles.weights.data(),
+                                .matrices = step.matrices.data()};
+  const bool amx = amx_ && convolution.matrices != nullptr;
+  const ItemShape item = amx ? kMatrixItem : kVectorItem;
+  const int items =
+      divide_up(convolution.strips.count, item.strips) * divide_up(convolution.blocks, item.blocks);
+  const std::int64_t products =
+      std::int64_t{convolution.strips.count} * kStripWords * terms * channels;
+  const auto kernel = convolution_kernel(amx);
+  share(pool, items, products / (amx ? kMatrixTaskProducts : kVectorTaskProducts),
+        amx ? matrix_scratch(terms) : 0,
+        [&](Rows part, float* scratch) { kernel(convolution, part.begin, part.end, scratch); });
+  if (step.is_gate) open_.narrow(level, step.to_level, step.to[0]);
+}
+
+void NetworkRunner::shrink(const Step& step, bool quantised, Pool& pool) {
+  const Level& to = levels_[step.to_level];
+  const auto kernel = USBONE_DISPATCH(LayerKernels, pool);
+  share_rows(pool, to, 4 * step.to.size(), [&](Rows rows, float* scratch) {
+    kernel(levels_[step.from_level], list(step.from), to, list(step.to), quantised, rows, scratch);
+  });
+}
+
+void NetworkRunner::enlarge(const Step& step, Pool& pool) {
+  const Level& to = levels_[step.to_level];
+  const bool gated = is_gated(step);
+  if (gated) open_.mark(to, step.to_level, step.margin);
+  const auto kernel = USBONE_DISPATCH(LayerKernels, upsample);
+  share_rows(pool, to, step.to.size(), [&](Rows rows, float* scratch) {
+    for (int y = rows.begin; y < rows.end; ++y) {
+      const int first = y;
+      while (y < rows.end && (!gated || open_.touches(to, y))) ++y;
+      if (y == first) continue;
+      kernel(levels_[step.from_level], list(step.from), to, list(step.to), {first, y}, scratch);
+    }
+  });
+}
+
+void NetworkRunner::write(const Step& step, int block, Out probability, Pool& pool) {
+  const auto kernel = USBONE_DISPATCH(LayerKernels, output);
+  share_rows(pool, levels_[0], step.from.size(), [&](Rows rows, float*) {
+    for (int y = rows.begin * block; y < std::min(rows.end * block, probability.rows); ++y) {
+      std::fill_n(probability[y], probability.columns, 0.0F);
+      open_.along_row(0, block, y, probability.columns, [&](int begin, int end) {
+        kernel(levels_[0], list(step.from), block, probability, y, begin, end);
+      });
+    }
+  });
 }
 
 void NetworkRunner::run(const Graph& graph, Input image, Input phase, Out probability, Pool& pool) {
   plan(graph, divide_up(probability.rows, graph.block),
        divide_up(probability.columns, graph.block));
+  if (!graph.gates.empty()) open_.reserve(levels_[0]);
+  open_.reset();
   for (const Step& step : graph.steps) {
-    const Level& from = levels_[step.from_level];
-    const Level& to = levels_[step.to_level];
-    const auto by_rows = [&](const auto& task) {
-      share(pool, to.rows, layer_scratch(probability.columns), task);
-    };
-    const auto read = [&](Input input, bool root) {
-      by_rows([&](Rows rows, float* scratch) {
-        const auto kernel = USBONE_DISPATCH(LayerKernels, input);
-        kernel(input.plane, input.gain, root, graph.block, graph.quantised, to, list(step.to), rows,
-               scratch);
-      });
-    };
     switch (step.kind) {
-      case Step::Kind::image: read(image, false); continue;
-      // Local phase grows as the square of the contrast, so the network reads its root.
-      case Step::Kind::phase: read(phase, true); continue;
+      case Step::Kind::image: read(graph, step, image, pool); continue;
+      case Step::Kind::phase: read(graph, step, phase, pool); continue;
       case Step::Kind::convolve: convolve(step, graph.quantised, pool); continue;
-      case Step::Kind::pool:
-        by_rows([&](Rows rows, float* scratch) {
-          const auto kernel = USBONE_DISPATCH(LayerKernels, pool);
-          kernel(from, list(step.from), to, list(step.to), graph.quantised, rows, scratch);
-        });
-        continue;
-      case Step::Kind::upsample:
-        by_rows([&](Rows rows, float* scratch) {
-          const auto kernel = USBONE_DISPATCH(LayerKernels, upsample);
-          kernel(from, list(step.from), to, list(step.to), rows, scratch);
-        });
-        continue;
-      case Step::Kind::output:
-        by_rows([&](Rows rows, float*) {
-          const auto kernel = USBONE_DISPATCH(LayerKernels, output);
-          kernel(from, list(step.from), graph.block, probability, rows);
-        });
-        continue;
+      case Step::Kind::pool: shrink(step, graph.quantised, pool); continue;
+      case Step::Kind::upsample: enlarge(step, pool); continue;
+      case Step::Kind::output: write(step, graph.block, probability, pool); continue;
     }
     fail<std::logic_error>("a network has a step of an unknown kind");
   }
