@@ -22,7 +22,7 @@ TEST_CASE("every bundled model finds the arch, the same on any threads and after
     const auto on_arch = std::ranges::count_if(points, [&](Point point) {
       return std::abs(point.row - phantom.bone_row(point.column)) < 10;
     });
-    CHECK(on_arch > 45);
+    CHECK(on_arch > 50);
     CHECK(on_arch > 0.85 * static_cast<double>(points.size()));
 
     Segmenter segmenter(model, 3);
