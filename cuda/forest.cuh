@@ -8,6 +8,7 @@ namespace usbone::detail::device {
 /// fixed-point channels that patches are read from. Layer 12 clears the votes.
 struct Channels {
   static constexpr int kThreads = kBlockThreads;
+  static constexpr int kFeatures = 6;
   Image<> shrunk;
   Image<short> channels;
   Image<int> votes;
@@ -17,14 +18,14 @@ struct Channels {
 
   USBONE_DEVICE void run(Frame frame) const {
     const int layer = place().layer;
-    if (layer == 12) {
+    if (layer == 2 * kFeatures) {
       const View<int> ballot = frame(votes);
       for_pixels(ballot.rows, ballot.columns, [&](int y, int x) { ballot[y][x] = 0; });
       return;
     }
-    const View<float> in = frame(shrunk, layer % 6);
+    const View<float> in = frame(shrunk, layer % kFeatures);
     const View<short> out = frame(channels, layer);
-    const Weights1D weights = layer < 6 ? light : heavy;
+    const Weights1D weights = layer < kFeatures ? light : heavy;
     const float* centre = frame(weights.centre);
     for_pixels(in.rows > 0 ? in.rows + kPatch : 0, in.columns + kPatch, [&](int y, int x) {
       const int row = mirror(y - kPatch / 2, in.rows);

@@ -55,10 +55,10 @@ struct ShadowedReflection {
     const View<float> score = frame(reflection);
     const View<float> mean = frame(shadow);
     const float gain = reciprocal(frame.peak(kReflectionPeak));
-    const float shadow_gain = 1 / max(frame.peak(kShadowPeak), 1e-6F);
+    const float below_gain = shadow_gain(frame.peak(kShadowPeak));
     float high = 0;
     for_pixels(score.rows, score.columns, [&](int y, int x) {
-      score[y][x] = bone_score(score[y][x], gain, mean[y][x], shadow_gain);
+      score[y][x] = bone_score(score[y][x], gain, mean[y][x], below_gain);
       high = max(high, score[y][x]);
     });
     frame.raise_peak(kScorePeak, high);

@@ -229,10 +229,12 @@ struct Symmetry {
     const View<float> out = frame(to);
     float threshold = 0;
     for (int i = 0; i < pairs.rows; ++i) {
-      threshold += max((pairs[i][0] + pairs[i][1]) / 2 * noise_gain, 1e-4F);
+      threshold +=
+          max((pairs[i][0] + pairs[i][1]) / 2 * noise_gain, static_cast<float>(kSymmetryEpsilon));
     }
     for_pixels(out.rows, out.columns, [&](int y, int x) {
-      out[y][x] = max(energy[y][x] - threshold, 0.0F) / (amplitude[y][x] + 1e-4F);
+      out[y][x] = max(energy[y][x] - threshold, 0.0F) /
+                  (amplitude[y][x] + static_cast<float>(kSymmetryEpsilon));
     });
   }
 };

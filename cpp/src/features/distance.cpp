@@ -75,9 +75,16 @@ void DistanceSolver::seed(int row, int column) {
 
 void DistanceSolver::solve() {
   const auto half = [](double length) { return static_cast<float>(length / 2); };
-  const SweepSide upright{distance_.upright, weight_, half(spacing_.row_mm), flags_.stride, 1};
-  const SweepSide turned{distance_.turned, turned_weight_, half(spacing_.column_mm), 1,
-                         flags_.stride};
+  const SweepSide upright{.distance = distance_.upright,
+                          .weight = weight_,
+                          .half_step = half(spacing_.row_mm),
+                          .flag_row_step = flags_.stride,
+                          .flag_tile_step = 1};
+  const SweepSide turned{.distance = distance_.turned,
+                         .weight = turned_weight_,
+                         .half_step = half(spacing_.column_mm),
+                         .flag_row_step = 1,
+                         .flag_tile_step = flags_.stride};
   const float half_diagonal = half(std::hypot(spacing_.row_mm, spacing_.column_mm));
   const auto sweep = USBONE_DISPATCH(DistanceKernels, sweep);
   if (!sweep(upright, turned, half_diagonal, flags_[1] + 1, scratch_.data()) && !stop_requested()) {

@@ -93,6 +93,8 @@ Out FeatureExtractor::reshape(Feature feature, In like) {
   return plane;
 }
 
+// Baka et al. (2016): I_pre = I_sigma + delta F(g+ * I_sigma) + delta F(g- * I_sigma), where g are
+// the two Gabor filters, and F thresholds and then blurs.
 In FeatureExtractor::preprocess(In image, Pool& pool) {
   const Out intensity = reshape(kIntensity, image);
   const Separable blur{down_.blur.view(), across_.blur.view()};
@@ -142,6 +144,7 @@ void FeatureExtractor::find_shadow_and_distances(Pool& pool) {
   const Out shadow = reshape(kShadow, log);
   const Out depth = reshape(kDepth, log);
   weights_.reshape(log.rows, log.columns);
+  // Baka et al. (2016): both distances use the weight w = 1 / (max(0, LoG) + floor).
   const auto floor = static_cast<float>(parameters_.weight_floor);
   pool.bands(log.rows, 0, [&](Rows rows, float*) {
     const auto weight = USBONE_DISPATCH(FeatureKernels, weight);

@@ -12,9 +12,14 @@ FeatureRecipe::FeatureRecipe(const ModelFile& file)
   const auto read = [&](const char* name) {
     return file.number(std::string("/parameters/features/") + name);
   };
-  parameters = {read("sigma_mm"),        read("gabor_wavelength_mm"), read("gabor_sigma_mm"),
-                read("gabor_threshold"), read("gabor_weight"),        read("shadow_offset_mm"),
-                read("depth_scale_mm"),  read("weight_floor")};
+  parameters = {.sigma_mm = read("sigma_mm"),
+                .gabor_wavelength_mm = read("gabor_wavelength_mm"),
+                .gabor_sigma_mm = read("gabor_sigma_mm"),
+                .gabor_threshold = read("gabor_threshold"),
+                .gabor_weight = read("gabor_weight"),
+                .shadow_offset_mm = read("shadow_offset_mm"),
+                .depth_scale_mm = read("depth_scale_mm"),
+                .weight_floor = read("weight_floor")};
   check(parameters);
 }
 

@@ -14,12 +14,13 @@ void FanSampler::sample(const Field& field, In upright, Out grid, Pool& pool) {
     directions[x] = step.row * down.scale;
     directions[padded + x] = step.column * across.scale;
   }
-  const Rays rays{{field.fan.apex_row * down.scale + down.offset,
-                   field.fan.apex_column * across.scale + across.offset},
-                  directions,
-                  directions + padded,
-                  field.radius(0, grid.rows),
-                  (field.fan.outer_mm - field.fan.inner_mm) / static_cast<float>(grid.rows)};
+  const Rays rays{
+      .apex = {field.fan.apex_row * down.scale + down.offset,
+               field.fan.apex_column * across.scale + across.offset},
+      .down = directions,
+      .across = directions + padded,
+      .first_radius = field.radius(0, grid.rows),
+      .radius_step = (field.fan.outer_mm - field.fan.inner_mm) / static_cast<float>(grid.rows)};
   pool.bands(grid.rows, 0, [&](Rows rows, float*) {
     USBONE_DISPATCH(FanKernels, sample)(upright, rays, grid, rows);
   });

@@ -14,6 +14,9 @@ using enum FilterShape::Kind;
 constexpr float kPi = std::numbers::pi_v<float>;
 // Local phase's mirrored padding, in coarse wavelengths. The filters have died away by then.
 constexpr double kPadding = 1.5;
+constexpr float kLowPassCutoff = 0.4F;  // In cycles per pixel.
+// A filter's far tails are cut off, since they would fill the transforms with slow denormals.
+constexpr float kTailSigmasSquared = 50;
 
 float single(double value) { return static_cast<float>(value); }
 
@@ -36,11 +39,13 @@ float filter_value(FilterShape shape, const FilterBank& grid, float u, float v) 
   const float radius = std::sqrt(across * across + down * down);
   switch (shape.kind) {
     case FilterShape::Kind::log_gabor: {
+      // Kovesi's log-Gabor filter, exp(-ln^2(f wavelength) / (2 ln^2 sigma_on_f)), times his
+      // Butterworth low-pass, 1 / (1 + (f / cutoff)^20).
       const float offset = std::log(radius * shape.centre) / std::log(shape.width);
-      const float edge = (u * u + v * v) / (0.4F * 0.4F);
+      if (offset * offset > kTailSigmasSquared) return 0;
+      const float edge = (u * u + v * v) / (kLowPassCutoff * kLowPassCutoff);
       const float fifth = edge * edge * edge * edge * edge;
-      // Far tails are cut off, since they would fill the transforms with slow denormals.
-      return offset * offset > 50 ? 0 : std::exp(-offset * offset / 2) / (1 + fifth * fifth);
+      return std::exp(-offset * offset / 2) / (1 + fifth * fifth);
     }
     case FilterShape::Kind::spread: {
       const float turn = std::abs(std::atan2(-down, across) - shape.centre);
@@ -83,7 +88,10 @@ FilterBank symmetry_bank(int rows, int columns, const SymmetryParameters& parame
   const auto period = [&](int size) {
     return single(padded(size) * (size > 1 ? 1 - size % 2 * 1.0 / size : 1));
   };
-  FilterBank bank{padded(rows), padded(columns), period(rows), period(columns)};
+  FilterBank bank{.rows = padded(rows),
+                  .columns = padded(columns),
+                  .down_period = period(rows),
+                  .across_period = period(columns)};
   for (int scale = 0; scale < parameters.scales; ++scale) {
     const double wavelength = parameters.min_wavelength * std::pow(parameters.multiplier, scale);
     bank.shapes[bank.count++] = {log_gabor, single(wavelength), single(parameters.sigma_on_f)};
@@ -98,7 +106,8 @@ FilterBank symmetry_bank(int rows, int columns, const SymmetryParameters& parame
   return bank;
 }
 
-// The noise's amplitude is taken to follow Rayleigh's distribution.
+// Kovesi's threshold. The noise's amplitude is taken to follow Rayleigh's distribution, whose
+// parameter tau is the median over sqrt(ln 4): T = tau (sqrt(pi / 2) + k sqrt((4 - pi) / 2)).
 double noise_gain(const SymmetryParameters& parameters) {
   using std::numbers::pi;
   double tau = 0;
@@ -129,17 +138,17 @@ FilterBank local_phase_bank(int rows, int columns, Spacing spacing,
   const int height = padded(rows, spacing.row_mm);
   const int width = padded(columns, spacing.column_mm);
   const float bandwidth = single(parameters.sigma_on_f);
-  return {height,
-          width,
-          single(height),
-          single(width),
-          single(spacing.row_mm),
-          single(spacing.column_mm),
-          4,
-          {{{log_gabor, single(parameters.fine_wavelength_mm), bandwidth},
-            {log_gabor, single(parameters.coarse_wavelength_mm), bandwidth},
-            {riesz_real},
-            {riesz_imaginary}}}};
+  return {.rows = height,
+          .columns = width,
+          .down_period = single(height),
+          .across_period = single(width),
+          .row_step = single(spacing.row_mm),
+          .column_step = single(spacing.column_mm),
+          .count = 4,
+          .shapes = {{{log_gabor, single(parameters.fine_wavelength_mm), bandwidth},
+                      {log_gabor, single(parameters.coarse_wavelength_mm), bandwidth},
+                      {riesz_real},
+                      {riesz_imaginary}}}};
 }
 
 }  // namespace usbone::detail

@@ -45,12 +45,12 @@ void Fourier::plan(const FilterBank& bank, int at_once, bool real, Pool& pool) {
   const std::size_t height = round_up(kept, kTile);
   const std::size_t width = round_up(columns, 2 * kTile);
   const std::size_t floats = 2 * (height + 1) * width;
-  view_ = {down_.view(),
-           across_.view(),
-           kept,
-           spectrum_.reserve(floats),
-           halfway_.reserve(at_once * floats),
-           static_cast<std::ptrdiff_t>(floats)};
+  view_ = {.down = down_.view(),
+           .across = across_.view(),
+           .kept = kept,
+           .spectrum = spectrum_.reserve(floats),
+           .halfway = halfway_.reserve(at_once * floats),
+           .halfway_floats = static_cast<std::ptrdiff_t>(floats)};
   scratch_floats_ = std::max<std::size_t>(rows, width) * 2 * kTile * (real ? at_once / 2 : at_once);
 
   const int tiles = frequency_tiles();

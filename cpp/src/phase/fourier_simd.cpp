@@ -47,9 +47,9 @@ void FourierKernels<I>::columns(const FourierView& fourier, In image, float ramp
     Complex* second = halfway_strip(fourier, 0, x + kLanes);
     for (int k = 0; k < fourier.kept; ++k) {
       const Complex own = strip[fourier.down.position[k]];
-      const Complex twin = strip[fourier.down.position[k == 0 ? 0 : height - k]];
-      first[k] = {own.re + twin.re, own.im - twin.im};
-      second[k] = {own.im + twin.im, twin.re - own.re};
+      const Complex mirrored = strip[fourier.down.position[k == 0 ? 0 : height - k]];
+      first[k] = {own.re + mirrored.re, own.im - mirrored.im};
+      second[k] = {own.im + mirrored.im, mirrored.re - own.re};
     }
     for (int k = fourier.kept; k % kTile != 0; ++k) first[k] = second[k] = Complex{};
   }

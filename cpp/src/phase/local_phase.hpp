@@ -28,8 +28,8 @@ struct LocalPhaseKernels {
                                 float* scratch);
 };
 
-/// The local phase image LPT * LPE * LwPA (docs/methods.md). The filters are kept while the
-/// padded size, the spacing and the parameters stay the same.
+/// Alsinan et al.'s local phase image, LPT * LPE * LwPA, as docs/methods.md reconstructs it. The
+/// filters are kept while the padded size, the spacing and the parameters stay the same.
 class LocalPhase {
  public:
   struct Result {

@@ -3,7 +3,10 @@
 #include <limits>
 #include <tuple>
 
+#include "portable/fourier.hpp"
+
 namespace usbone::detail {
+
 void PhaseSymmetry::plan(int rows, int columns, const SymmetryParameters& parameters, Pool& pool) {
   fourier_.plan(symmetry_bank(rows, columns, parameters), 2, false, pool);
   const std::size_t size = static_cast<std::size_t>(rows) * round_up(columns, kTile);
@@ -76,7 +79,8 @@ void PhaseSymmetry::compute(In image, const SymmetryParameters& parameters, Out 
       pool.run(divide_up(image.columns, kTile), room, [&](int tile, float* scratch) {
         USBONE_DISPATCH(SymmetryKernels, columns)(fourier, pass, sums_, tile, scratch);
       });
-      if (pass.finest) threshold += std::max(median_amplitude() * noise_gain(parameters), 1e-4);
+      if (pass.finest)
+        threshold += std::max(median_amplitude() * noise_gain(parameters), kSymmetryEpsilon);
     }
   }
   pool.bands(image.rows, 0, [&](Rows rows, float*) {

@@ -42,7 +42,8 @@ struct SymmetryKernels {
                      int& below);
 };
 
-/// Kovesi's phase symmetry. The filters are kept while the size and the parameters stay the same.
+/// Kovesi's phase symmetry: max(0, sum(even - |odd|) - T) / (sum(amplitude) + epsilon), over all
+/// filters. The filters are kept while the size and the parameters stay the same.
 class PhaseSymmetry {
  public:
   /// From one plane to another.

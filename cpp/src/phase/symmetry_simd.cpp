@@ -85,7 +85,8 @@ void SymmetryKernels<I>::finish(const SymmetrySums& sums, float threshold, Out o
     for (int y = rows.begin; y < rows.end; ++y) {
       const std::ptrdiff_t at = place(sums, y, x);
       const Floats excess = max(load(sums.energy + at) - threshold, Floats{});
-      store(out[y] + x, excess / (load(sums.amplitude + at) + 1e-4F));
+      store(out[y] + x,
+            excess / (load(sums.amplitude + at) + static_cast<float>(kSymmetryEpsilon)));
     }
   }
 }

@@ -1,5 +1,8 @@
 #pragma once
-// The terms of Foroughi et al. (2007), for a float or for a vector of them.
+// The terms of Foroughi et al. (2007), for a float or for a vector of them. As PLUS implements it,
+// with G the blurred image, L its Laplacian and S the weighted mean below a pixel:
+//
+//   R = G^3 + max(0, -L),   score = (R / max R) (1 - S / max S)^5
 #include "portable/maths.hpp"
 
 namespace usbone::detail {
@@ -20,6 +23,12 @@ USBONE_SHARED Real ridge_term(Real centre, Real four_neighbours, float gain) {
 template <class Real>
 USBONE_SHARED Real mean_below(Real sum, float total_weight, float gain) {
   return max(sum, Real{}) * (gain / total_weight);
+}
+
+/// 1 / max S, where a frame may be black below all its echoes.
+USBONE_SHARED constexpr float shadow_gain(float peak) {
+  constexpr float kLeastPeak = 1e-6F;
+  return 1 / max(peak, kLeastPeak);
 }
 
 /// The reflection, times the fifth power of the darkness below it. The gains take each to [0, 1].

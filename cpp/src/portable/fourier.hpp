@@ -4,6 +4,9 @@
 
 namespace usbone::detail {
 
+/// Kovesi's epsilon: phase symmetry's least noise threshold, and its guard against dividing by 0.
+inline constexpr double kSymmetryEpsilon = 1e-4;
+
 /// The pixel that stands at `i` when `size` pixels are continued to a period of `period`: the
 /// padding mirrors whichever end it is nearer to, so that neither end meets the other.
 USBONE_SHARED constexpr int padded_source(int i, int size, int period) {

@@ -17,7 +17,8 @@ constexpr std::size_t kMaxPcaSamples = 256;  // Enough to find one direction.
 constexpr int kPowerIterations = 8;
 constexpr double kMinGain = 1e-10;
 
-/// A label mapped to pixel pairs: 1 where the two pixels lie in different segments.
+/// Dollar and Zitnick's (2013) mapping of a label to pixel pairs: 1 where the two pixels lie in
+/// different segments.
 using Code = std::array<std::uint8_t, kPairs>;
 using Direction = std::array<float, kPairs>;
 
@@ -82,7 +83,9 @@ class Grower {
         const std::int16_t* values = samples_[cut.feature];
         std::stable_partition(members.begin(), members.end(),
                               [&](int sample) { return values[sample] < cut.threshold; });
-        nodes[node] = {cut.feature, cut.threshold, static_cast<std::int32_t>(nodes.size())};
+        nodes[node] = {.feature = cut.feature,
+                       .threshold = cut.threshold,
+                       .child = static_cast<std::int32_t>(nodes.size())};
         pending.push_back({nodes.size() + 1, members.subspan(cut.left_count), depth + 1});
         pending.push_back({nodes.size(), members.first(cut.left_count), depth + 1});
         nodes.resize(nodes.size() + 2);
@@ -142,8 +145,8 @@ class Grower {
       for (int k = 0; k < kPairs; ++k) totals[k] += code[k];
     }
     Direction mean{};
-    Direction
-        distance{};  // dot(code, distance) is the squared distance to the mean, less a constant.
+    // dot(code, distance) is the squared distance to the mean, less a constant.
+    Direction distance{};
     for (int k = 0; k < kPairs; ++k) {
       mean[k] = static_cast<float>(totals[k]) / static_cast<float>(members.size());
       distance[k] = 1 - 2 * mean[k];
@@ -163,7 +166,8 @@ class Grower {
 
   /// Sorts `keys_` by their upper 16 bits.
   void sort_keys() {
-    if (keys_.size() < 64) return std::sort(keys_.begin(), keys_.end());
+    constexpr std::size_t kLeastForRadixSort = 64;
+    if (keys_.size() < kLeastForRadixSort) return std::sort(keys_.begin(), keys_.end());
     spare_keys_.resize(keys_.size());
     for (const int shift : {16, 24}) {
       std::array<std::uint32_t, 256> starts{};
@@ -197,7 +201,10 @@ class Grower {
         if (below == above) continue;
         const double mixed = impurity(left_ones, left) + impurity(ones - left_ones, count - left);
         if (mixed < best.impurity) {
-          best = {mixed, features_[tried], (below + above + 1) / 2 - kBias, left};
+          best = {.impurity = mixed,
+                  .feature = features_[tried],
+                  .threshold = (below + above + 1) / 2 - kBias,
+                  .left_count = left};
         }
       }
     }

@@ -5,6 +5,7 @@
 #include "core/pointwise.hpp"
 #include "features/features.hpp"
 #include "model/model_file.hpp"
+#include "portable/foroughi.hpp"
 
 namespace usbone::detail {
 namespace {
@@ -32,15 +33,15 @@ class ForoughiClassifier final : public Classifier {
     if (brightest < model_.min_brightness) return 0;
 
     USBONE_DISPATCH(FeatureKernels, shadow)(blurred, shadow, 0);
-    const ForoughiPass pass{blurred,
-                            1 / brightest,
-                            scores,
-                            shadow,
-                            model_.ridge_gain,
-                            model_.bone_threshold,
-                            model_.margin_rows,
-                            model_.near_weights.data(),
-                            static_cast<int>(model_.near_weights.size())};
+    const ForoughiPass pass{.blurred = blurred,
+                            .gain = 1 / brightest,
+                            .reflection = scores,
+                            .shadow = shadow,
+                            .ridge_gain = model_.ridge_gain,
+                            .bone_threshold = model_.bone_threshold,
+                            .margin_rows = model_.margin_rows,
+                            .near_weights = model_.near_weights.data(),
+                            .near_count = static_cast<int>(model_.near_weights.size())};
     const float reflection_peak = pool.bands_max(image.rows, 0, [&](Rows rows, float*) {
       USBONE_DISPATCH(ForoughiKernels, measure)(pass, rows);
       return peak_of(scores, rows);
@@ -50,7 +51,7 @@ class ForoughiClassifier final : public Classifier {
         pool.bands_max(image.rows, 0, [&](Rows rows, float*) { return peak_of(shadow, rows); });
     const float peak = pool.bands_max(image.rows, 0, [&](Rows rows, float*) {
       const auto combine = USBONE_DISPATCH(ForoughiKernels, combine);
-      combine(pass, 1 / reflection_peak, 1 / std::max(shadow_peak, 1e-6F), rows);
+      combine(pass, 1 / reflection_peak, shadow_gain(shadow_peak), rows);
       return peak_of(scores, rows);
     });
     return 1 / std::max(peak, model_.peak_floor);

@@ -38,7 +38,7 @@ struct ForoughiKernels {
   /// Fills the reflection, and turns `shadow` from the sum below each pixel into the weighted mean.
   static void measure(const ForoughiPass& pass, Rows rows);
   /// Turns the reflection into the `bone_score`.
-  static void combine(const ForoughiPass& pass, float gain, float shadow_gain, Rows rows);
+  static void combine(const ForoughiPass& pass, float gain, float below_gain, Rows rows);
 };
 
 }  // namespace usbone::detail

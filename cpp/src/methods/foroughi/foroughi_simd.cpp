@@ -41,12 +41,12 @@ void ForoughiKernels<I>::measure(const ForoughiPass& pass, Rows rows) {
 }
 
 template <Isa I>
-void ForoughiKernels<I>::combine(const ForoughiPass& pass, float gain, float shadow_gain,
+void ForoughiKernels<I>::combine(const ForoughiPass& pass, float gain, float below_gain,
                                  Rows rows) {
   for (int y = rows.begin; y < rows.end; ++y) {
     for (int x = 0; x < pass.blurred.columns; x += kLanes) {
       float* reflection = pass.reflection[y] + x;
-      store(reflection, bone_score(load(reflection), gain, load(pass.shadow[y] + x), shadow_gain));
+      store(reflection, bone_score(load(reflection), gain, load(pass.shadow[y] + x), below_gain));
     }
   }
 }
