@@ -4,12 +4,15 @@ import json
 import sys
 from pathlib import Path
 
+import nrrd
 import numpy as np
 import pytest
 from helpers import files, read_csv
 from in_process import run
 from PIL import Image
 from recordings import FRAMES, POSES, PROBES, words, write_config, write_plus
+from scipy import ndimage
+from scipy.spatial import cKDTree
 
 import usbone_fast as ub
 from usbone_fast import batch
@@ -148,6 +151,52 @@ def test_numbered_deep_images_share_one_white():
     surfaces.append(ub.Segmenter()(FRAMES[0], 0.2))
     confidence = np.concatenate([surface.confidence for surface in surfaces])
     np.testing.assert_allclose(np.float64(column("confidence")), confidence, atol=1e-4)
+
+
+def voxels():
+    volume, header = nrrd.read("out/bone.seg.nrrd")
+    return volume, np.argwhere(volume) @ header["space directions"] + header["space origin"]
+
+
+def extruded(steps_mm):
+    """Save the first frame again and again, moved out of its plane. Returns its bone and poses."""
+    poses = np.array([POSES[0]] * len(steps_mm))
+    poses[:, :3, 3] += np.outer(steps_mm, POSES[0][:3, 2] / 0.2)
+    np.save("a.npy", FRAMES[[0] * len(poses)])
+    write("poses.csv", "\n".join([HEADER, *(words(pose).replace(" ", ",") for pose in poses)]))
+    surface = ub.Segmenter()(FRAMES[0], 0.2)
+    return surface, poses
+
+
+def test_the_volume_is_filled_between_frames():
+    surface, poses = extruded(np.arange(0, 20, 2))
+    segment("a.npy", "--poses", "poses.csv", "--volume", 0.5, "--no-overlays")
+    volume, centres = voxels()
+    assert ndimage.label(volume, np.ones((3, 3, 3)))[1] == len(surface.segments)
+    between = surface.to_world((poses[4] + poses[5]) / 2)
+    assert np.percentile(cKDTree(centres).query(between)[0], 90) < 0.5
+    seen = np.vstack([surface.to_world(pose) for pose in poses])
+    assert cKDTree(seen).query(centres)[0].max() < 1.8
+
+
+def test_a_volume_of_frames_far_apart_holds_their_points():
+    surface, poses = extruded([0, 30])
+    said = segment("a.npy", "--poses", "poses.csv", "--volume", 0.5, "--no-overlays")
+    assert "span no surface" in said
+    seen = np.vstack([surface.to_world(pose) for pose in poses])
+    assert cKDTree(voxels()[1]).query(seen)[0].max() < 0.44
+    assert cKDTree(seen).query(voxels()[1])[0].max() < 0.44
+
+
+def test_results_give_the_sweep_that_their_frames_give():
+    surface, poses = extruded(np.arange(5))
+    segment("a.npy", "--poses", "poses.csv", "--no-overlays")
+    direct, read = ub.Sweep(), batch.read_cloud(Path("out")).sweep()
+    for pose in poses:
+        direct.add(surface, pose)
+    assert read.frames == 5
+    np.testing.assert_allclose(read.points, direct.points, atol=1e-3)
+    np.testing.assert_allclose(read.directions, direct.directions, atol=1e-5)
 
 
 def test_thinned_markups_are_told(monkeypatch):

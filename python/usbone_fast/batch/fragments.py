@@ -9,6 +9,7 @@ from ..io.clouds import POINT
 from ..io.placement import Placement
 from ..io.tables import text_cell
 from ..surface import Surface
+from ..sweep import beam_directions
 from .totals import SOURCE, Totals
 
 #: The files in a part's folder.
@@ -75,6 +76,7 @@ class Fragments:
             world = surface.to_world(place.matrix)
             points = np.empty(len(world), POINT)
             points["position"], points["confidence"] = world, surface.confidence
+            points["direction"] = beam_directions(surface, place.matrix)
             points["frame"] = self.totals.rows
             self._cloud.write(points.tobytes())
             values = np.column_stack([values, world])

@@ -30,9 +30,16 @@ def _write_for_slicer(
             "since Slicer slows down with each. cloud.vtk has them all."
         )
     if voxel_mm:
-        from ..batch.volume import write_volume
+        from ..batch import volume
 
-        write_volume(folder / _VOLUME, cloud, voxel_mm)
+        if len((mesh := cloud.sweep().mesh()).faces):
+            volume.write_surface(folder / _VOLUME, mesh, voxel_mm, cloud.space)
+        else:
+            volume.write_points(folder / _VOLUME, cloud, voxel_mm)
+            totals.note(
+                f"The frames span no surface, so {_VOLUME} holds only their points. "
+                "Sweep across the image's plane, with frames a millimetre or two apart."
+            )
 
 
 @command(short_help="Find the bone in recordings.")

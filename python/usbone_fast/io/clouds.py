@@ -11,11 +11,13 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from ..drawing import confidence_colours
+from ..sweep import Sweep
 
 POINT = np.dtype(
     [
         ("position", "<f4", 3),  # Millimetres.
         ("confidence", "<f4"),
+        ("direction", "<f4", 3),  # Along the beam, away from the probe.
         ("frame", "<i4"),  # Shared by the points of one frame, and never decreasing.
     ]
 )
@@ -70,6 +72,13 @@ class Cloud:
             yield from whole
         if len(rest):
             yield rest
+
+    def sweep(self, min_confidence: float = 0) -> Sweep:
+        sweep = Sweep()
+        for frame in self.frames():
+            kept = frame[frame["confidence"] >= min_confidence]
+            sweep.add_points(kept["position"], kept["confidence"], kept["direction"])
+        return sweep
 
     def write_ply(self, path: Path) -> None:
         header = [
