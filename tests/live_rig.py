@@ -131,7 +131,7 @@ class Rig:
 class ThreadRig(Rig):
     """With the server in this process."""
 
-    def __init__(self, stack, image=None, min_confidence=0, **choices):
+    def __init__(self, stack, image=None, min_confidence=0, registrar=None, **choices):
         super().__init__(stack)
         self.log, stop = [], Event()
         address = self.listener.getsockname()
@@ -139,7 +139,12 @@ class ThreadRig(Rig):
         clients = Clients("127.0.0.1", 0, stop)
         self.port = clients.port
         self.server = Server(
-            feed, segmenter(), clients, log=self.log.append, min_confidence=min_confidence
+            feed,
+            segmenter(),
+            clients,
+            log=self.log.append,
+            min_confidence=min_confidence,
+            registrar=registrar,
         )
         Thread(target=self.server.run, args=(stop,), daemon=True).start()
         stack.callback(stop.set)
@@ -177,7 +182,8 @@ class CommandRig(Rig):
 
 
 @pytest.fixture
-def rig():
+def rig(monkeypatch):
+    monkeypatch.setattr("usbone_fast.live.display._STALE_SECONDS", 1000)  # A machine may be busy.
     with ExitStack() as stack:
         yield lambda **options: ThreadRig(stack, **options)
 

@@ -136,8 +136,8 @@ def no_more_images(live):
     "event", [no_bone, refused_scale, volume_for_a_frame, lost_source, no_more_images]
 )
 def test_stale_points_are_cleared(rig, monkeypatch, event):
-    stale_seconds = 0.1 if event is no_more_images else 1000
-    monkeypatch.setattr("usbone_fast.live.display._STALE_SECONDS", stale_seconds)
+    if event is no_more_images:
+        monkeypatch.setattr("usbone_fast.live.display._STALE_SECONDS", 0.1)
     live = rig()
     live.send(image(0))
     assert not live.result().is_clear

@@ -6,6 +6,7 @@ from threading import Event
 
 from click import IntRange, command, option
 
+from ..registration import Registrar
 from ..segmenter import Segmenter
 from .common import (
     PATH,
@@ -29,6 +30,19 @@ def _address(text: str) -> tuple[str, int]:
     if not host or not port.isdecimal() or not 0 < int(port) < 65536:
         raise ValueError(f"--source must be HOST or HOST:PORT, got {text!r}")
     return host.strip("[]"), int(port)
+
+
+def _registrar(ct: Path, label: str | None, threads: int) -> Registrar:
+    from ..io.meshes import read_mesh
+
+    bone = read_mesh(ct, label)
+    if bone.space is None:
+        complain(
+            f"{ct} says neither RAS nor LPS, so SweepToCT leads to its own coordinates. "
+            "In Slicer, load it with the coordinate system RAS.",
+            "note",
+        )
+    return Registrar(bone, threads=threads)
 
 
 @command(short_help="Segment a live OpenIGTLink stream.")
@@ -57,6 +71,8 @@ def _address(text: str) -> tuple[str, int]:
 @with_config
 @with_poses
 @with_reference
+@option("--ct", type=PATH, metavar="FILE", help="Register the scan to this mesh or label map.")
+@option("--label", help="The bone's value or name in a label map.  [default: all labels]")
 @with_model
 @with_min_confidence
 @with_device
@@ -73,6 +89,8 @@ def serve(
     config: Path | None,
     poses: Path | None,
     reference: str | None,
+    ct: Path | None,
+    label: str | None,
     model: str,
     min_confidence: float,
     device: str,
@@ -87,6 +105,9 @@ def serve(
     from ..live.server import Server, quietly
 
     log, pixel_mm = quietly(lambda message: complain(message, "note")), parse_spacing(spacing)
+    if label is not None and ct is None:
+        raise ValueError("--label needs --ct")
+    registrar = None if ct is None else _registrar(ct, label, threads)
     feed: LinkFeed | ReplayFeed
     if replay is not None:
         recording = io.read(replay, config, pixel_mm, reference=reference, poses=poses, depth=depth)
@@ -101,10 +122,12 @@ def serve(
         feed = LinkFeed(*_address(source), image=image, choices=choices, log=log)
     segmenter, stop = Segmenter(model, threads, device), Event()
     clients = Clients(listen, port, stop)
-    server = Server(feed, segmenter, clients, log=log, min_confidence=min_confidence)
+    server = Server(
+        feed, segmenter, clients, log=log, min_confidence=min_confidence, registrar=registrar
+    )
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A service manager's Ctrl-C.
     try:
-        say(f"Serving BoneSurface, BonePoints and BoneMask on {listen}:{clients.port}.")
+        say(f"Serving BoneSurface, BonePoints, BoneMask and BoneSweep on {listen}:{clients.port}.")
         server.run(stop)
     except KeyboardInterrupt:
         pass

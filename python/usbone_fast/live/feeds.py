@@ -30,6 +30,7 @@ class LiveFrame(NamedTuple):
     axes: int = igtl.RAS
     geometry: Geometry | None = None
     value_range: Pair | None = None
+    connection: int = 0  #: It changes whenever the source may have restarted.
 
 
 class Gap:
@@ -46,6 +47,7 @@ class LinkFeed:
         self, host: str, port: int, *, image: str | None, choices: Choices, log: Log
     ) -> None:
         self._address, self._wanted, self._choices, self._log = (host, port), image, choices, log
+        self._connections = 0
 
     def _hand_over(self, message: igtl.Message, resolver: StreamResolver, frames: Frames) -> None:
         try:
@@ -55,7 +57,7 @@ class LinkFeed:
             raise
         image = resolver.add_image(message.device, pixels, matrix, message.stamp, message.metadata)
         place = partial(resolver.place, image)
-        frames.put(LiveFrame(pixels, message.stamp, place, axes=axes))
+        frames.put(LiveFrame(pixels, message.stamp, place, axes=axes, connection=self._connections))
 
     def _listen(self, connection: socket.socket, frames: Frames, stop: Event) -> None:
         connection.sendall(igtl.greeting())
@@ -90,6 +92,7 @@ class LinkFeed:
             try:
                 with socket.create_connection(self._address, _SILENCE_SECONDS) as connection:
                     self._log(f"connected to {address}")
+                    self._connections += 1
                     self._listen(connection, frames, stop)
             except OSError as error:
                 frames.put_ending(Gap())

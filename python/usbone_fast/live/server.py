@@ -5,11 +5,13 @@ import time
 from dataclasses import dataclass
 from threading import Event, Thread
 
+from ..registration import Registrar
 from ..segmenter import Segmenter
 from .clients import Clients
 from .display import Display
 from .feeds import Frames, LinkFeed, LiveFrame, Log, ReplayFeed
 from .mailbox import Mailbox
+from .scan import Scan
 
 _STATUS_SECONDS = 10
 _POLL_SECONDS = 0.1
@@ -52,10 +54,12 @@ class Server:
         *,
         log: Log,
         min_confidence: float = 0,
+        registrar: Registrar | None = None,
     ) -> None:
         self._feed, self._segmenter, self._clients, self._log = feed, segmenter, clients, log
         self._min_confidence = min_confidence
         self._display = Display(clients, with_image=isinstance(feed, ReplayFeed))
+        self._scan = Scan(clients, registrar, log)
         self._told_space: str | None = None
         self.counts = Counts()
 
@@ -74,6 +78,8 @@ class Server:
         self.counts.segmented += 1
         self.counts.unposed += not place.is_posed
         self._display.show(frame, surface, place)
+        if place.is_posed:
+            self._scan.add(surface, place, frame.connection)
         if place.reason:
             self._log(f"a frame has no pose: {place.reason}")
         elif place.space != self._told_space:
@@ -94,6 +100,7 @@ class Server:
                 stop.set()
 
         Thread(target=run_feed, daemon=True).start()
+        self._scan.start(stop)
         reported = time.monotonic()
         try:
             while not stop.is_set():
