@@ -1,6 +1,5 @@
 """A scale from the picture, for a user who knows the field's depth."""
 
-import math
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -44,11 +43,11 @@ def _depth_rows(
     if not isinstance(field, FanField):
         return field.height
     inner, outer = (radius_mm / row_mm for radius_mm in field.radii_mm)
+    if not field.angles_deg[0] < 0 < field.angles_deg[1]:
+        return 0  # No ray runs straight down.
     if box := field.region:  # Many screens cut a fan off at the depth that they state.
-        slant = math.cos(math.radians(np.clip(0, *field.angles_deg)))
         top = box.top - 0.5 - field.apex[0]
-        bottom = top + _rows_to_cut(frame, box)
-        inner, outer = max(inner, top / slant), min(outer, bottom / slant)
+        inner, outer = max(inner, top), min(outer, top + _rows_to_cut(frame, box))
     return outer - inner
 
 
