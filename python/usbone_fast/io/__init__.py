@@ -1,7 +1,8 @@
-"""Reading recordings: images, folders, arrays, video, DICOM, and PLUS and Slicer sequences."""
+"""Reading recordings (images, arrays, video, DICOM, PLUS and Slicer sequences), and meshes."""
 
+from .meshes import read_mesh, write_mesh
 from .placement import Placement
 from .reader import read
 from .recording import Frames, Recording
 
-__all__ = ["Frames", "Placement", "Recording", "read"]
+__all__ = ["Frames", "Placement", "Recording", "read", "read_mesh", "write_mesh"]
