@@ -21,7 +21,9 @@ def phantom_bone() -> Mesh:
     """A closed, knobbly bone, 90 mm long along z, with no symmetry. Its knobs face +x."""
     rings, around = 73, 64
     share = (1 - np.cos(np.linspace(0, np.pi, rings))) / 2  # Closer at the rounded ends.
-    z, angle = np.meshgrid(_LENGTH_MM * share, 2 * np.pi * np.arange(around) / around, indexing="ij")
+    z, angle = np.meshgrid(
+        _LENGTH_MM * share, 2 * np.pi * np.arange(around) / around, indexing="ij"
+    )
     radius = np.full(z.shape, float(_SHAFT_MM))
     for at_z, at_angle, long, wide, high in _KNOBS:
         radius += high * np.exp((np.cos(angle - at_angle) - 1) / wide**2 - ((z - at_z) / long) ** 2)

@@ -137,7 +137,9 @@ def _pass(points: Doubles, axes: Doubles, frames: int, random: np.random.Generat
         middles.append((across[near].min() + across[near].max()) / 2)
         tops.append(down[near].min())
     x, y = gaussian_filter1d(np.array([middles, tops]), _HAND_MM / step_mm, mode="nearest")
-    angles = _WOBBLE_DEG * np.sin(stops[:, None] / random.uniform(8, 20, 3) + random.uniform(0, 7, 3))
+    angles = _WOBBLE_DEG * np.sin(
+        stops[:, None] / random.uniform(8, 20, 3) + random.uniform(0, 7, 3)
+    )
     turns = Rotation.from_matrix(axes.T) * Rotation.from_rotvec(angles, degrees=True)
     face = np.column_stack([x, y - _COVER_MM, stops]) @ axes
     return _rigid(turns, face - turns.apply([_SHAPE[1] * _SPACING_MM / 2, 0, 0]))

@@ -34,6 +34,7 @@ class NetworkOptions(NamedTuple):
     rehearsal: float = 0.0
     band_mm: float = 1.0
     precision: str = "int8"
+    gates: bool = False
     device: str = "auto"
     phase: PhaseParameters = PhaseParameters()
     tracing: Tracing = Tracing(no_bone_cost=0.75, switch_cost=1.5, step_cost=0.01, max_step=8)
@@ -69,7 +70,15 @@ WORLD = NetworkOptions(
     scanline_loss=0.3,
     augment="world",
     band_mm=1.5,
-    tracing=Tracing(no_bone_cost=0.6, switch_cost=1.5, step_cost=0.01, max_step=8, refine_mm=1.8),
+    gates=True,
+    tracing=Tracing(
+        no_bone_cost=0.7,
+        switch_cost=1.5,
+        step_cost=0.01,
+        max_step=8,
+        refine_mm=1.8,
+        min_probability=0.3,
+    ),
 )
 
 #: What a trained model fixes.

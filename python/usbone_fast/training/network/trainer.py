@@ -24,6 +24,7 @@ _BLENDS = (0.25, 0.5, 0.75, 1.0)
 _FORGONE, _FORGONE_SHARE = 0.03, 0.15  # The gain that fine-tuning may give up: either, at most.
 _TIE = 0.005  # Of F@2: about one frame in a validation set of 200.
 _MAX_QUANTISATION_LOSS = 0.003  # Of F@2; beyond it the model stays in float32.
+_MAX_GATING_LOSS = 0.002  # Of F@2; beyond it the model gets no gates.
 
 
 def graph(method: str, options: NetworkOptions) -> list[Layer]:
@@ -96,6 +97,7 @@ def inherited(start: Model) -> dict[str, Any]:
         **{name: options[name] for name in _INHERITED if name in options},
         **architecture.settings(parameters["layers"]),
         "max_rows": description.get("max_rows", 0),
+        "gates": bool(parameters.get("gates")),
         "pitch_mm": description["pitch_mm"],
         "block": parameters["block"],
         **PhaseParameters(**parameters["phase"])._asdict(),
@@ -124,6 +126,12 @@ def _choose(model: Model, validation: Dataset, job: Job) -> Model:
         if score(exact, f"{best}, float32") - scores[best] > _MAX_QUANTISATION_LOSS:
             return exact
     return options[best]
+
+
+def _gated_if_harmless(model: Model, gated: Model, job: Job) -> Model:
+    whole, spared = (mean_f2(m, job.judged_on(), job.threads) for m in (model, gated))
+    job.say(f"with gates: F@2 {spared:.4f}, against {whole:.4f}")
+    return gated if whole - spared <= _MAX_GATING_LOSS else model
 
 
 def _least_change(start: Tensors, tuned: Tensors, score: Callable[[Tensors], float]) -> Tensors:
@@ -157,6 +165,7 @@ def train(method: str, job: Job, options: NetworkOptions) -> Model:
     from .batches import Batches, BatchSource
     from .checkpoint import Checkpoint
     from .fit import activation_ranges, choose_device, fit, seeded
+    from .gate import with_gates
     from .module import GraphModule
     from .rehearsal import Rehearsal
 
@@ -191,10 +200,13 @@ def train(method: str, job: Job, options: NetworkOptions) -> Model:
             module = GraphModule(layers, options.block, weights).to(device)
         tensors = _stored(module.folded_weights(), options)
         tensors |= activation_ranges(module, batches, options.batch)
-    model = assemble(method, options, layers, tensors, training)
+        model = assemble(method, options, layers, tensors, training)
+        if job.validation is not None:
+            model = _choose(model, job.validation, job)
+        if options.gates:
+            model = _gated_if_harmless(model, with_gates(model, batches), job)
     if job.validation is None:
         return model
-    model = _choose(model, job.validation, job)
     try:
         return calibrate(model, job.validation, threads=job.threads)
     except TooFewPointsError as error:
