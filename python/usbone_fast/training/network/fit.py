@@ -1,6 +1,7 @@
 """The optimisation loop, and the calibration of 8-bit activations."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,6 +26,10 @@ _CHECKPOINT_SECONDS = 30
 _VALIDATIONS = 10
 _SETTLED = 0.85
 _CALIBRATION_WINDOWS = 128
+
+# oneDNN compiles a kernel for each layer and shape of batch, and by default keeps 1,024. Windows of
+# many shapes need more, or every step compiles them anew.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
 
 
 def choose_device(name: str) -> torch.device:
