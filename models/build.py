@@ -1,14 +1,23 @@
 """Rebuild bundled models: python models/build.py DATA [NAME...], then reinstall the package.
 
-DATA holds `limbs` and `spine-phantom`. Options were chosen on validation data, never on a test.csv.
+DATA holds the datasets of SHARES. Options were chosen on validation data, never on a test.csv.
+An interrupted run resumes when it is started again.
 """
 
+import subprocess
 import sys
 from pathlib import Path
 
 import usbone_fast as ub
 from usbone_fast.model import build
 from usbone_fast.parameters import Tracing
+from usbone_fast.training.network.options import WORLD
+
+MODELS = Path(__file__).parent
+RELEASE = "e83425e"
+#: Each dataset's share of the labelled training windows.
+SHARES = {"limbs": 0.38, "spine-phantom": 0.07, "spine": 0.25, "ribs": 0.14, "soft-tissue": 0.16}
+VALIDATION = ("limbs", "ribs", "soft-tissue")
 
 
 def foroughi() -> ub.Model:
@@ -27,31 +36,48 @@ def foroughi() -> ub.Model:
     )
 
 
-def unet(data: Path, output: Path, validation: Path) -> None:
-    """The world recipe, and then a short spell of smaller anatomy and more bone-free windows."""
-    sets = (ub.Dataset.open(data / name / "train.csv") for name in ("limbs", "spine-phantom"))
-    frames = ub.Dataset(example for dataset in sets for example in dataset)
-    common = {"recipe": "world", "validation": validation, "threads": 1}
-    first = Path("build/unet-first.safetensors")
-    if not first.exists():
-        ub.train("unet", frames, first, **common)
-    second = {"steps": 8000, "learning_rate": 3e-4, "bone_free": 0.13, "extra_zoom": (0.9, 1.4)}
-    ub.train("unet", frames, output, start=first, seed=1, **common, **second)
-    first.unlink()
+def released(name: str) -> ub.Model:
+    """A model as version 0.2.0 bundled it, which that version's script trains from scratch."""
+    command = ["git", "-C", MODELS, "show", f"{RELEASE}:models/{name}.safetensors"]
+    return ub.Model(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
+def continue_on_all_sets(name: str, data: Path, output: Path, **options: object) -> None:
+    ub.train(
+        name,
+        [data / dataset / "train.csv" for dataset in SHARES],
+        output,
+        recipe="world",
+        validation=[data / dataset / "val.csv" for dataset in VALIDATION],
+        start=released(name),
+        threads=1,
+        shares=tuple(SHARES.values()),
+        rehearsal=0,
+        weight_decay=0.05,
+        bone_free=0.08,
+        **options,
+    )
+
+
+def unet(data: Path, output: Path) -> None:
+    settings = {"max_rows": WORLD.max_rows, "gates": True, **WORLD.tracing._asdict()}
+    continue_on_all_sets("unet", data, output, steps=28_000, learning_rate=7e-4, **settings)
+
+
+def on_limbs(name: str, data: Path, output: Path) -> None:
+    frames, validation = data / "limbs" / "train.csv", data / "limbs" / "val.csv"
+    ub.train(name, frames, output, recipe="bundled", validation=validation, threads=1)
 
 
 def main(data: str, *names: str) -> None:
     for name in names or ("foroughi", "logistic", "forest", "fusion", "unet"):
-        output = Path(__file__).with_name(f"{name}.safetensors")
+        output = MODELS / f"{name}.safetensors"
         if name == "foroughi":
             foroughi().save(output)
-            continue
-        validation = Path(data, "limbs", "val.csv")
-        if name == "unet":
-            unet(Path(data), output, validation)
+        elif name == "unet":
+            unet(Path(data), output)
         else:
-            frames = Path(data, "limbs", "train.csv")
-            ub.train(name, frames, output, recipe="bundled", validation=validation, threads=1)
+            on_limbs(name, Path(data), output)
 
 
 if __name__ == "__main__":
