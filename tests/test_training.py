@@ -4,7 +4,8 @@ from helpers import SMALL_FOREST, python, small_scene, usbone
 
 import usbone_fast as ub
 from usbone_fast import _core
-from usbone_fast.parameters import FEATURE_NAMES
+from usbone_fast.parameters import FEATURE_NAMES, FeatureParameters
+from usbone_fast.training.job import Job
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +39,15 @@ def test_the_seed_alone_decides_the_model(manifest, method, options):
     assert trained(1, 3).native.bytes() == first.native.bytes()
     name = "threshold" if method == "forest" else "weight"
     assert not np.array_equal(trained(2, 1).tensors()[name], first.tensors()[name])
+
+
+def test_a_trainer_s_own_error_is_not_blamed_on_a_frame(unseen):
+    def take(*arguments):
+        raise ValueError("the trainer's own")
+
+    job = Job(unseen, 0, 1, False, None, None, None, [0] * len(unseen))
+    with pytest.raises(ValueError, match=r"^the trainer's own$"):
+        list(job.visit("Reading", 0.5, FeatureParameters(), take))
 
 
 def test_leaves_vote_for_the_contour_and_not_for_the_band(manifest):

@@ -113,8 +113,10 @@ class Job:
                     grid = Grid.of(sampler.load(scene.frame, scene.spacing))
                     if grid.rows:
                         results.append(take(number, View(sampler, grid, scene.contour), random))
-            except (TypeError, ValueError) as error:
-                return f"{example.place}: {error}"
+            except (TypeError, ValueError):
+                if fault := example.fault():
+                    return fault
+                raise  # The frame is sound, so the error is the trainer's own.
             finally:
                 samplers.put_back(sampler)
             self.fingerprints.add(pixels := fingerprint(frame))
