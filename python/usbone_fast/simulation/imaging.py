@@ -1,10 +1,12 @@
 """From tissue and bones to a B-mode frame: shadow, attenuation, speckle and compression."""
 
+import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from .._arguments import Pair
@@ -98,3 +100,10 @@ def image(
 def strength_of(frame: Field) -> Field:
     """The echo strength that `image` would show about as this frame, whose white is 1."""
     return np.asarray(1.9 * np.expm1(frame * (255 / 118)))
+
+
+def through_jpeg(frame: NDArray[np.uint8], quality: int = 50) -> NDArray[np.uint8]:
+    """The frame as it is after a scanner has saved it as a JPEG."""
+    file = io.BytesIO()
+    Image.fromarray(frame).save(file, "JPEG", quality=quality)
+    return np.asarray(Image.open(file))

@@ -1,6 +1,5 @@
 """What differs from one scanner, setting and operator to the next, applied to any picture."""
 
-import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from ...._arguments import Floats
+from ....simulation.imaging import through_jpeg
 from .picture import Canvas, Maybe, Picture, compose, ramp
 
 
@@ -170,9 +170,8 @@ def _burn_in(canvas: Canvas, picture: Picture) -> Picture:
 
 
 def _jpeg(canvas: Canvas, picture: Picture) -> Picture:
-    file = io.BytesIO()
-    _as_bytes(picture).save(file, "JPEG", quality=int(canvas.between(45, 95)))
-    return _showing(picture, Image.open(file))
+    frame = through_jpeg(np.asarray(_as_bytes(picture)), int(canvas.between(45, 95)))
+    return _showing(picture, Image.fromarray(frame))
 
 
 EFFECTS = (
