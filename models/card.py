@@ -1,6 +1,5 @@
 """The figures and pictures of docs/accuracy.md: python models/card.py DATA."""
 
-import io
 import sys
 from pathlib import Path
 
@@ -11,14 +10,18 @@ from PIL import Image
 from scipy.spatial import cKDTree
 
 import usbone_fast as ub
+from usbone_fast.datasets.labels import contour_points
 from usbone_fast.drawing import overlay
-from usbone_fast.evaluation.metrics import Truth
-from usbone_fast.io.poses import PoseTable
+from usbone_fast.evaluation.metrics import TOLERANCE_MM, Truth, nearest_distances
+from usbone_fast.io.poses import poses_for
+from usbone_fast.simulation.imaging import through_jpeg
 from usbone_fast.training.job import Scene
 from usbone_fast.training.scenes import tissue_around
 
 MODELS = ub.Model.bundled_names()
-SETS = ("limbs", "fibula", "spine-phantom")
+SETS = ("limbs", "fibula", "spine-phantom", "spine", "ribs")
+JUMP_MM = 2.0
+VIDEO_SPACING_MM = 0.10784
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 
 
@@ -44,12 +47,6 @@ def accuracy(tests):
     table("Test set", rows)
 
 
-def jpeg(frame):
-    file = io.BytesIO()
-    Image.fromarray(frame).save(file, "JPEG", quality=50)
-    return np.asarray(Image.open(file))
-
-
 def robustness(dataset):
     frames, labels = zip(*(example.load() for example in dataset), strict=True)
     spacing = dataset.examples[0].spacing[0]
@@ -69,7 +66,7 @@ def robustness(dataset):
         "Gamma 1.6": {"change": gamma(1.6)},
         "Spacing 25% too small": {"scale": 0.75},
         "Spacing 25% too large": {"scale": 1.25},
-        "JPEG quality 50": {"change": jpeg},
+        "JPEG quality 50": {"change": through_jpeg},
     }
     plain = {model: f2(model) for model in MODELS}
     rows = {
@@ -78,7 +75,36 @@ def robustness(dataset):
     table("Loss of F@2", rows)
 
 
-def bone_free(tests):
+def on_pleura(segmenter, folder, ribs):
+    """The share of all points that lie in the pleura's mask, and away from any rib's label."""
+    wrong = []
+    for example in ribs:
+        frame, label = example.load()
+        points, step = segmenter(frame, example.spacing).points, np.array(example.spacing)
+        pleura = np.asarray(Image.open(folder / "pleura" / f"{example.image.stem}.png")) > 0
+        distances = nearest_distances(points * step, contour_points(label.contour) * step)
+        wrong.append(pleura[tuple(np.round(points).astype(int).T)] & (distances > TOLERANCE_MM))
+    return np.concatenate(wrong).mean()
+
+
+def jumps(segmenter, frames):
+    """The share of frames in which the surface's left or right end is far from the last frame's."""
+    surfaces = segmenter.imap(frames, VIDEO_SPACING_MM)
+    ends = [s.points[[0, -1], 1] if len(s.points) else (np.nan, np.nan) for s in surfaces]
+    return (np.abs(np.diff(ends, axis=0)) * VIDEO_SPACING_MM > JUMP_MM).any(axis=1).mean()
+
+
+def steadiness_and_decoys(data, ribs):
+    video = list(ub.io.read(data / "fibula-video" / "sweep.mp4").frames)
+    segmenters = [ub.Segmenter(model) for model in MODELS]
+    rows = {
+        "Points on the pleura": [f"{on_pleura(s, data / 'ribs', ribs):.1%}" for s in segmenters],
+        "Frames in which an end jumps": [f"{jumps(s, video):.1%}" for s in segmenters],
+    }
+    table("Mistakes", rows)
+
+
+def bone_free(tests, soft_tissue):
     """Crops of 8 mm or more, 2 mm above the label's top or 4 mm beside its ends."""
     crops = {}
     for name in SETS[:2]:
@@ -88,6 +114,7 @@ def bone_free(tests):
             for crop in tissue_around(scene, round(4 / example.spacing[1])):
                 place = "above" if crop.shape[1] == frame.shape[1] else "beside"
                 crops.setdefault(f"{name}, {place}", []).append((crop, example.spacing))
+    crops["soft-tissue"] = [(example.load()[0], example.spacing) for example in soft_tissue]
     crops["simulated"] = [(ub.simulate(seed, bone=False).frame, 0.1) for seed in range(50)]
     segmenters = [ub.Segmenter(model) for model in MODELS]
     rows = {
@@ -101,18 +128,16 @@ def bone_free(tests):
 
 
 def in_3d(folder, dataset):
-    poses = PoseTable(folder / "poses.csv")
+    given = poses_for(folder / "poses.csv", [example.image for example in dataset])
+    poses = [each.matrices(1)[0] for each in given]
     mesh = cKDTree(
         trimesh.sample.sample_surface(trimesh.load(folder / "fibula.stl"), 4 * 10**6, seed=0)[0]
     )
     rows = {}
     for model in MODELS:
         segmenter, parts = ub.Segmenter(model), []
-        for example in dataset:
-            surface, pose = (
-                segmenter(example.load()[0], example.spacing),
-                poses.for_file(example.image)[0],
-            )
+        for example, pose in zip(dataset, poses, strict=True):
+            surface = segmenter(example.load()[0], example.spacing)
             points = surface.to_world(pose)
             distance, nearest = mesh.query(points)
             deeper = (points - mesh.data[nearest]) @ pose[:3, 1] / np.linalg.norm(pose[:3, 1])
@@ -151,9 +176,8 @@ def simulated_overlays():
     scenes = ub.simulate(0), ub.simulate(4, anatomy="spine", shape=(440, 600), spacing=0.2, fan=fan)
     sheet, left = Image.new("RGB", (712, 300)), 0
     for scene in scenes:
-        picture = overlay(scene.frame, ub.Segmenter()(scene.frame, scene.spacing).points).convert(
-            "RGB"
-        )
+        surface = ub.Segmenter()(scene.frame, scene.spacing)
+        picture = overlay(scene.frame, surface.points, confidence=surface.confidence).convert("RGB")
         picture.thumbnail((999, 300))
         sheet.paste(picture, (left, 0))
         left += picture.width + 3
@@ -165,7 +189,8 @@ def main(data):
     tests = {name: ub.Dataset.open(data / name / "test.csv") for name in SETS}
     accuracy(tests)
     robustness(tests["limbs"])
-    bone_free(tests)
+    bone_free(tests, ub.Dataset.open(data / "soft-tissue" / "test.csv"))
+    steadiness_and_decoys(data, tests["ribs"])
     in_3d(data / "fibula", tests["fibula"])
     calibration(tests)
     simulated_overlays()
