@@ -1,7 +1,6 @@
 #include "registration/bone.hpp"
 
 #include "sweep/coordinates.hpp"
-#include "sweep/voxels.hpp"
 
 namespace usbone::detail {
 namespace {
@@ -18,6 +17,15 @@ constexpr double kFineMarginMm = 6;
 
 constexpr double kExactWithinCells = 4;  // Farther out, a nearly nearest surfel serves as well.
 constexpr int kNone = VoxelMap::kNone;
+
+std::array<float, 3> narrowed(const Vector3& v) {
+  return {static_cast<float>(v[0]), static_cast<float>(v[1]), static_cast<float>(v[2])};
+}
+
+float squared_distance(const std::array<float, 3>& a, const std::array<float, 3>& b) {
+  const std::array offset{a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+  return offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2];
+}
 
 std::int32_t pack(const Match& match) {
   std::uint32_t bits = 0;
@@ -46,7 +54,10 @@ Bone::Bone(const Mesh& mesh)
   for (const Surfel& surfel : surfels_) moments.add(surfel.position);
   centre_ = middle + moments.mean();
   covariance_ = moments.covariance();
-  for (Surfel& surfel : surfels_) surfel.position = surfel.position - moments.mean();
+  for (Surfel& surfel : surfels_) {
+    surfel.position = surfel.position - moments.mean();
+    places_.push_back(narrowed(surfel.position));
+  }
 
   coarse_ = grid_around(kCoarseCellMm, kCoarseMarginMm, kCoarseCells);
   fine_ = grid_around(kFineCellMm, kFineMarginMm, kFineCells);
@@ -71,21 +82,12 @@ void Bone::link_neighbours() {
   }
 }
 
-std::size_t Bone::Grid::cell_at(const Vector3& point) const {
-  std::size_t cell = 0;
-  for (int axis = 2; axis >= 0; --axis) {
-    const double at = (point[axis] - origin[axis]) / cell_mm + 0.5;
-    cell = cell * size[axis] + static_cast<int>(at > 0 ? std::min(at, size[axis] - 1.0) : 0);
-  }
-  return cell;
-}
-
 PlaneGrid Bone::Grid::planes() const {
-  const auto narrow = [](double value) { return static_cast<float>(value); };
+  const auto [x, y, z] = narrowed(origin);
   return {.cells = packed.data(),
           .size = {size[0], size[1], size[2]},
-          .origin = {narrow(origin[0]), narrow(origin[1]), narrow(origin[2])},
-          .cell_mm = narrow(cell_mm)};
+          .origin = {x, y, z},
+          .cell_mm = static_cast<float>(cell_mm)};
 }
 
 Bone::Grid Bone::grid_around(double least_cell_mm, double margin_mm, double cells) const {
@@ -101,11 +103,11 @@ Bone::Grid Bone::grid_around(double least_cell_mm, double margin_mm, double cell
 
   grid.packed.reserve(grid.nearest.size());
   for_voxels({}, {grid.size[0] - 1, grid.size[1] - 1, grid.size[2] - 1}, [&](const Voxel& voxel) {
-    const Vector3 centre = grid.origin + grid.cell_mm * to_vector(voxel);
+    const Vector3 centre = grid.centre_of(voxel);
     int& surfel = grid.nearest[grid.packed.size()];
-    const double squared = squared_length(centre - surfels_[surfel].position);
+    const double squared = squared_distance(places_[surfel], narrowed(centre));
     if (squared < square(kExactWithinCells * grid.cell_mm)) surfel = walk(surfel, centre);
-    grid.packed.push_back(pack(match(surfel, centre, spacing_mm_)));
+    grid.packed.push_back(pack(match(surfel, centre)));
   });
   return grid;
 }
@@ -116,15 +118,15 @@ void Bone::spread_nearest(Grid& grid) const {
   grid.nearest.assign(static_cast<std::size_t>(nx) * ny * nz, kNone);
   std::vector<float> distances(grid.nearest.size(), HUGE_VALF);
   const auto offer = [&](int surfel, std::size_t cell, const Voxel& voxel) {
-    if (surfel == kNone) return;
-    const Vector3 centre = grid.origin + grid.cell_mm * to_vector(voxel);
-    const auto distance = static_cast<float>(squared_length(centre - surfels_[surfel].position));
+    if (surfel == kNone || surfel == grid.nearest[cell]) return;
+    const Vector3 centre = grid.centre_of(voxel);
+    const float distance = squared_distance(places_[surfel], narrowed(centre));
     grid.nearest[cell] = distance < distances[cell] ? surfel : grid.nearest[cell];
     distances[cell] = std::min(distance, distances[cell]);
   };
   for (int surfel = 0; surfel < static_cast<int>(surfels_.size()); ++surfel) {
-    const int cell = static_cast<int>(grid.cell_at(surfels_[surfel].position));
-    offer(surfel, cell, {cell % nx, cell / nx % ny, cell / nx / ny});
+    const Voxel voxel = grid.voxel_at(surfels_[surfel].position);
+    offer(surfel, grid.index_of(voxel), voxel);
   }
   const std::array strides{1, nx, nx * ny};
   for (int axis = 0; axis < 3; ++axis) {
@@ -133,7 +135,7 @@ void Bone::spread_nearest(Grid& grid) const {
     for (const bool upwards : {true, false}) {
       for_voxels({}, last, [&](Voxel to) {
         to[axis] = upwards ? to[axis] + 1 : last[axis] - to[axis];
-        const int cell = (to[2] * ny + to[1]) * nx + to[0];
+        const int cell = grid.index_of(to);
         offer(grid.nearest[upwards ? cell - strides[axis] : cell + strides[axis]], cell, to);
       });
     }
@@ -141,11 +143,12 @@ void Bone::spread_nearest(Grid& grid) const {
 }
 
 int Bone::walk(int surfel, const Vector3& point) const {
-  double least = squared_length(point - surfels_[surfel].position);
+  const std::array<float, 3> goal = narrowed(point);
+  float least = squared_distance(places_[surfel], goal);
   for (int from = kNone; from != surfel;) {
     from = surfel;
     for (int i = neighbour_starts_[from]; i < neighbour_starts_[from + 1]; ++i) {
-      const double distance = squared_length(point - surfels_[neighbours_[i]].position);
+      const float distance = squared_distance(places_[neighbours_[i]], goal);
       surfel = distance < least ? neighbours_[i] : surfel;
       least = std::min(distance, least);
     }
@@ -153,23 +156,33 @@ int Bone::walk(int surfel, const Vector3& point) const {
   return surfel;
 }
 
-Match Bone::match(int surfel, const Vector3& point, double radius_mm) const {
+Match Bone::match(int surfel, const Vector3& point) const {
   const auto& [position, normal, two_sided] = surfels_[surfel];
   const double height = dot(point - position, normal);
   const Vector3 across = point - position - height * normal;
-  if (squared_length(across) <= square(radius_mm)) return {height, normal, two_sided};
+  if (squared_length(across) <= square(spacing_mm_)) return {height, normal, two_sided};
   // Past an edge, the distance is to the disc's rim.
-  const Vector3 away = height * normal + (1 - radius_mm / length(across)) * across;
+  const Vector3 away = height * normal + (1 - spacing_mm_ / length(across)) * across;
   const double distance = std::copysign(length(away) + 1e-12, height);
   return {distance, (1 / distance) * away, two_sided};
 }
 
-Match Bone::match(const Vector3& point) const {
-  return match(walk(fine_.nearest[fine_.cell_at(point)], point), point, spacing_mm_);
-}
-
-Match Bone::rough_match(const Vector3& point) const {
-  return match(fine_.nearest[fine_.cell_at(point)], point, spacing_mm_ + fine_.cell_mm);
+std::vector<Match> Bone::exact_matches(const std::vector<Vector3>& points) const {
+  // Each pass fetches what the next one reads, so that the cache misses overlap.
+  std::vector<int> starts;
+  starts.reserve(points.size());
+  for (const Vector3& point : points)
+    starts.push_back(fine_.nearest[fine_.index_of(fine_.voxel_at(point))]);
+  for (const int start : starts) {
+    __builtin_prefetch(&places_[start]);
+    __builtin_prefetch(&surfels_[start]);
+    __builtin_prefetch(neighbours_.data() + neighbour_starts_[start]);
+  }
+  std::vector<Match> matches;
+  matches.reserve(points.size());
+  for (std::size_t i = 0; i < points.size(); ++i)
+    matches.push_back(match(walk(starts[i], points[i]), points[i]));
+  return matches;
 }
 
 }  // namespace usbone::detail

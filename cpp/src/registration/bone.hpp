@@ -1,6 +1,7 @@
 #pragma once
 #include "registration/descent.hpp"
 #include "registration/surfels.hpp"
+#include "sweep/voxels.hpp"
 
 namespace usbone::detail {
 
@@ -40,9 +41,23 @@ class Bone {
   }
 
   /// To some hundredths of a millimetre.
-  [[nodiscard]] Match match(const Vector3& point) const;
-  /// To about a tenth, and several times as fast.
-  [[nodiscard]] Match rough_match(const Vector3& point) const;
+  [[nodiscard]] std::vector<Match> exact_matches(const std::vector<Vector3>& points) const;
+
+  /// To about a tenth, from one read of memory.
+  [[nodiscard]] Match rough_match(const Vector3& point) const {
+    const Voxel voxel = fine_.voxel_at(point);
+    const auto cell = static_cast<std::uint32_t>(fine_.packed[fine_.index_of(voxel)]);
+    const auto field = [&](int skip, int bits) {
+      return static_cast<std::int32_t>(cell << skip) >> (32 - bits);
+    };
+    Vector3 normal;
+    for (int i = 0; i < 3; ++i) {
+      const int skip = PlaneGrid::kDistanceBits + i * PlaneGrid::kNormalBits;
+      normal[i] = field(skip, PlaneGrid::kNormalBits) * (1.0 / PlaneGrid::kNormalSteps);
+    }
+    const double at_centre = field(0, PlaneGrid::kDistanceBits) * (1.0 / PlaneGrid::kStepsPerMm);
+    return {at_centre + dot(normal, point - fine_.centre_of(voxel)), normal, (cell & 1) == 0};
+  }
 
   /// Small enough to stay in the cache while poses land all over it.
   [[nodiscard]] PlaneGrid coarse_planes() const { return coarse_.planes(); }
@@ -56,7 +71,21 @@ class Bone {
     std::vector<int> nearest;  // A surfel for each cell.
     std::vector<std::int32_t> packed;
 
-    [[nodiscard]] std::size_t cell_at(const Vector3& point) const;
+    /// The nearest cell.
+    [[nodiscard]] Voxel voxel_at(const Vector3& point) const {
+      const Vector3 at = (1 / cell_mm) * (point - origin);
+      Voxel voxel;
+      for (int i = 0; i < 3; ++i) {
+        voxel[i] = static_cast<int>(std::min(std::max(0.0, at[i] + 0.5), size[i] - 1.0));
+      }
+      return voxel;
+    }
+    [[nodiscard]] int index_of(const Voxel& v) const {
+      return (v[2] * size[1] + v[1]) * size[0] + v[0];
+    }
+    [[nodiscard]] Vector3 centre_of(const Voxel& v) const {
+      return origin + cell_mm * to_vector(v);
+    }
     [[nodiscard]] PlaneGrid planes() const;
   };
 
@@ -65,14 +94,14 @@ class Bone {
   void spread_nearest(Grid& grid) const;
   /// The nearest surfel that a walk downhill from `surfel` reaches.
   [[nodiscard]] int walk(int surfel, const Vector3& point) const;
-  /// @param radius_mm How far the surfel's plane stands for the surface.
-  [[nodiscard]] Match match(int surfel, const Vector3& point, double radius_mm) const;
+  [[nodiscard]] Match match(int surfel, const Vector3& point) const;
 
   Vector3 centre_{};
   Matrix<3> covariance_{};
   double area_mm2_;
   double spacing_mm_;
   std::vector<Surfel> surfels_;
+  std::vector<std::array<float, 3>> places_;  // The surfels' positions again, packed for walks.
   std::vector<int> neighbours_;
   std::vector<int> neighbour_starts_;
   Grid coarse_;

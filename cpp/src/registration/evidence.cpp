@@ -6,10 +6,10 @@ namespace usbone::detail {
 namespace {
 
 constexpr int kFinalSamples = 2048;
-constexpr int kFinalSteps = 12;
 constexpr int kContestSamples = 1024;
 
 constexpr double kDistantMm = 5;  // RMS over the bone. A nearer pose is the same answer.
+constexpr int kEnoughBeaten = 4;  // The finalists after these fit worse still.
 // The pose is pushed this far along its freest motions, and then allowed to settle across them.
 constexpr double kPushMm = 6;
 constexpr int kPushedMotions = 2;
@@ -26,8 +26,8 @@ class Contest {
  public:
   Contest(const Bone& bone, const Scan& scan, double scale_mm, const Pose& champion)
       : scan_(scan),
-        fit_{bone, scan.samples(kContestSamples), scale_mm, Precision::rough},
-        champion_(fit_.residuals(champion)) {}
+        fit_{bone, scan.samples(kContestSamples), scale_mm},
+        champion_(fit_.rough_residuals(champion)) {}
 
   /// The champion's lead over `pose`, in standard errors.
   [[nodiscard]] double lead_on(const Pose& pose) const {
@@ -36,7 +36,7 @@ class Contest {
       double weight = 0;
     };
     std::vector<Patch> patches(scan_.groups(kPatch));
-    const std::vector<Residual> other = fit_.residuals(pose);
+    const std::vector<Residual> other = fit_.rough_residuals(pose);
     for (std::size_t i = 0; i < other.size(); ++i) {
       const Sample& sample = fit_.samples[i];
       Patch& patch = patches[scan_.group_of(sample, kPatch)];
@@ -74,10 +74,11 @@ Matrix<6> bone_metric(const Bone& bone, const Pose& pose) {
 }
 
 /// A valley has no second minimum for the search to find, so its floor is sampled.
-void add_pushed_rivals(const Fit& fit, const Scan& scan, const Matrix<6>& stiffness,
-                       Evidence& evidence) {
-  const Fit quick{fit.bone, scan.samples(kPushSamples), fit.scale_mm, Precision::rough};
-  const Matrix<6> metric = bone_metric(fit.bone, evidence.pose);
+std::vector<std::pair<Pose, Verdict>> pushed_poses(const Fit& fit, const Scan& scan,
+                                                   const Matrix<6>& stiffness, const Pose& pose) {
+  std::vector<std::pair<Pose, Verdict>> poses;
+  const Fit quick{fit.bone, scan.samples(kPushSamples), fit.scale_mm};
+  const Matrix<6> metric = bone_metric(fit.bone, pose);
   const Matrix<6> white = whitening(metric);
   const Matrix<6> motions = eigensystem(white * stiffness * transposed(white)).vectors * white;
   for (int i = 0; i < kPushedMotions; ++i) {
@@ -85,11 +86,12 @@ void add_pushed_rivals(const Fit& fit, const Scan& scan, const Matrix<6>& stiffn
     const Vector3 turn = turn_of(motions[i]);
     const bool rolls = length(turn) * scan.radius_mm() > 0.5 * length(shift_of(motions[i]));
     for (const double mm : {-kPushMm, kPushMm}) {
-      const Pose pushed = evidence.pose.moved(mm * motions[i]);
-      evidence.rivals.push_back({quick.refined(pushed, kPushSteps, metric * motions[i]), 0, 0,
-                                 rolls ? Verdict::rolls : Verdict::slides});
+      const Pose pushed = pose.moved(mm * motions[i]);
+      poses.emplace_back(quick.settled_across(pushed, metric * motions[i], kPushSteps),
+                         rolls ? Verdict::rolls : Verdict::slides);
     }
   }
+  return poses;
 }
 
 void measure_fit(const Fit& fit, const Scan& scan, const std::vector<Residual>& residuals,
@@ -134,28 +136,50 @@ void measure_fit(const Fit& fit, const Scan& scan, const std::vector<Residual>& 
   evidence.misfit_mm = std::sqrt(std::max(total / (on_bone + 1e-9) - scatter, 0.0));
 }
 
+/// One least-squares step in which the scan may also swell, as by a bias in depth, and grow.
+double growth_to_fit(const std::vector<Residual>& residuals) {
+  // Holds back the growth of a scan that says little about its size.
+  constexpr double kGrowthStiffnessMm2 = 5;
+  Matrix<8> stiffness = 1e-6 * identity<8>();
+  stiffness[7][7] += kGrowthStiffnessMm2;
+  Vector<8> force{};
+  for (const Residual& residual : residuals) {
+    Vector<8> gradient{};
+    std::ranges::copy(residual.gradient(), gradient.begin());
+    gradient[6] = 1;
+    gradient[7] = dot(residual.arm, residual.match.normal);
+    stiffness += outer(residual.pull * gradient, gradient);
+    force += -residual.pull * residual.match.distance_mm * gradient;
+  }
+  return (inverse(stiffness) * force)[7];
+}
+
 Evidence evidence_for(const Pose& start, const Bone& bone, const Scan& scan,
                       const Finalists& finalists) {
-  const Fit fit{bone, scan.samples(kFinalSamples), finalists.scale_mm, Precision::exact};
+  const Fit fit{bone, scan.samples(kFinalSamples), finalists.scale_mm};
   Evidence evidence{};
-  evidence.pose = fit.refined(start, kFinalSteps);
-  const std::vector<Residual> residuals = fit.residuals(evidence.pose);
+  evidence.pose = start;
+  const std::vector<Residual> residuals = fit.finish(evidence.pose);
   measure_fit(fit, scan, residuals, evidence);
+  evidence.growth = growth_to_fit(residuals);
   evidence.covariance = pose_covariance(scan, fit, residuals);
   evidence.mean_error_mm = bone.mean_over_surface([&](const Vector3& point) {
     return error_bound_mm(evidence.covariance, point - evidence.pose.shift);
   });
 
-  add_pushed_rivals(fit, scan, stiffness_of(residuals), evidence);
-  for (const Pose& pose : finalists.poses) {
-    if (apart_mm(bone, pose, evidence.pose) > kDistantMm) {
-      evidence.rivals.push_back({pose, 0, 0, Verdict::ambiguous});
-    }
-  }
   const Contest contest(bone, scan, finalists.scale_mm, evidence.pose);
-  for (Rival& rival : evidence.rivals) {
-    rival.apart_mm = apart_mm(bone, rival.pose, evidence.pose);
-    rival.lead = contest.lead_on(rival.pose);
+  const auto challenge = [&](const Pose& pose, Verdict kind) -> const Rival& {
+    return evidence.rivals.emplace_back(
+        Rival{pose, apart_mm(bone, pose, evidence.pose), contest.lead_on(pose), kind});
+  };
+  for (const auto& [pose, kind] : pushed_poses(fit, scan, stiffness_of(residuals), evidence.pose)) {
+    challenge(pose, kind);
+  }
+  int beaten = 0;
+  for (const Pose& pose : finalists.poses) {
+    if (beaten < kEnoughBeaten && apart_mm(bone, pose, evidence.pose) > kDistantMm) {
+      beaten += static_cast<int>(is_beaten(challenge(pose, Verdict::ambiguous)));
+    }
   }
   std::ranges::stable_sort(evidence.rivals, {}, &Rival::lead);
   evidence.lead_on_mirror = contest.lead_on(finalists.mirrored[0]);

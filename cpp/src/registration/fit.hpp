@@ -21,19 +21,20 @@ struct Residual {
   }
 };
 
-enum class Precision : std::uint8_t { rough, exact };
-
 /// A set of samples against a bone, under the Geman-McClure loss of one scale.
 struct Fit {
   const Bone& bone;
   std::vector<Sample> samples;
   double scale_mm;
-  Precision precision;
 
-  [[nodiscard]] std::vector<Residual> residuals(const Pose& pose) const;
+  /// From the grid of planes.
+  [[nodiscard]] std::vector<Residual> rough_residuals(const Pose& pose) const;
 
-  /// After at most `steps` Gauss-Newton steps, each of which has no product with `held`.
-  [[nodiscard]] Pose refined(Pose pose, int steps, const Motion& held = {}) const;
+  /// Takes Gauss-Newton steps on the grid of planes, none of which has a product with `held`.
+  [[nodiscard]] Pose settled_across(Pose pose, const Motion& held, int steps) const;
+
+  /// Moves `pose` to the nearest minimum on the surface itself, and returns the residuals there.
+  std::vector<Residual> finish(Pose& pose) const;
 };
 
 /// The Gauss-Newton Hessian, with enough on its diagonal that a free motion can be inverted.

@@ -93,7 +93,12 @@ struct Registrar::Impl {
       const Pose given = pose_of(*start);
       guess = {squared_up(given.rotation), given(scan.centre()) - bone.centre()};
     }
-    const Evidence evidence = examine(bone, scan, search(bone, scan, guess, pool), guess);
+    const auto attempt = [&](bool brief) {
+      return examine(bone, scan, search(bone, scan, guess, brief, pool), guess);
+    };
+    Evidence evidence = attempt(guess.has_value());
+    // The guess may have been wrong.
+    if (guess && judge(evidence).verdict != Verdict::trusted) evidence = attempt(false);
     auto [verdict, reason] = judge(evidence);
 
     Registration result;

@@ -13,7 +13,7 @@ constexpr int kBatch = PoseBatch::kSize;
 constexpr double kMm2PerStart = 3;
 constexpr double kMinStarts = 10'000;
 constexpr double kMaxStarts = 300'000;
-constexpr double kShareWithGuess = 0.15;
+constexpr double kBriefPatches = 25;  // A scan of n times as many gets an nth of the starts.
 constexpr double kShareMirrored = 0.4;
 
 constexpr int kAnchors = 61;
@@ -24,15 +24,13 @@ constexpr int kNearStarts = 64;
 constexpr double kNearMm = 15;  // The most that such a start differs by, on each axis.
 constexpr double kNearRadians = 0.35;
 
-/// One round of the search. It passes on its best `keep` poses that lie `apart_mm` apart.
+/// One round of the search.
 struct Round {
   int samples;
   int steps;
   double first_scale_mm;
   double last_scale_mm;
-  bool fine;
-  double keep;  // A share of the starts.
-  double apart_mm;
+  bool fine = false;
 };
 
 struct Candidate {
@@ -73,9 +71,9 @@ class Search {
   std::vector<Candidate> from_anywhere(int count, bool mirrored) {
     const auto start = [&](int index) { return start_anywhere(index, mirrored); };
     const double wide = wide_scale_mm();
-    auto best = best_of(run({32, 3, wide, 0.6 * wide, false, 0, 0}, count, start), count / 8, 0);
-    best = best_of(run({64, 6, 0.8 * wide, 4, false, 0, 0}, best), std::max(count / 100, 32), 4);
-    return best_of(run({160, 10, 5, 3, false, 0, 0}, best), mirrored ? 8 : kBatch, 3);
+    auto best = best_of(run({32, 3, wide, 0.6 * wide}, count, start), count / 8, 0);
+    best = best_of(run({64, 6, 0.8 * wide, 4}, best), std::max(count / 100, 32), 4);
+    return best_of(run({160, 10, 5, 3}, best), mirrored ? 8 : kBatch, 3);
   }
 
   /// The best poses from starts at and around `guess`.
@@ -87,13 +85,13 @@ class Search {
       }
       return guess.moved(motion);  // The first is the guess itself.
     };
-    const Round round{160, 16, wide_scale_mm(), 3, false, 0, 0};
+    const Round round{160, 16, wide_scale_mm(), 3};
     return best_of(run(round, kNearStarts, start), kBatch, 3);
   }
 
   std::vector<Candidate> settle(const std::vector<Candidate>& candidates, double scale_mm) {
-    return best_of(run({512, 10, std::max(scale_mm, 2.0), scale_mm, true, 0, 0}, candidates),
-                   kBatch, 1.5);
+    return best_of(run({512, 10, std::max(scale_mm, 2.0), scale_mm, true}, candidates), kBatch,
+                   1.5);
   }
 
   /// Best first.
@@ -102,6 +100,10 @@ class Search {
     std::vector<std::pair<float, int>> ranks;
     ranks.reserve(all.size());
     for (const Candidate& c : all) ranks.emplace_back(c.cost, static_cast<int>(ranks.size()));
+    if (apart_mm == 0 && count < std::ssize(ranks)) {
+      std::ranges::nth_element(ranks, ranks.begin() + count);
+      ranks.resize(count);
+    }
     std::ranges::sort(ranks);
     std::vector<Candidate> best;
     for (const auto& [cost, index] : ranks) {
@@ -127,6 +129,7 @@ class Search {
   [[nodiscard]] Pose start_anywhere(int index, bool mirrored) const {
     const Anchor& anchor = anchors_[index % anchors_.size()];
     const Surfel& surfel = bone_.surfel_at(evenly(index, 0));
+    __builtin_prefetch(&bone_.surfel_at(evenly(index + kBatch, 0)).normal);
     const bool flipped = (surfel.two_sided || !scan_.tracked()) && evenly(index, 2) < 0.5;
     const auto [first, second, normal] = axes_around(flipped ? -surfel.normal : surfel.normal);
     const auto roll = static_cast<float>(2 * std::numbers::pi * evenly(index, 1));
@@ -192,14 +195,16 @@ std::vector<Pose> poses_of(const std::vector<Candidate>& candidates) {
 
 }  // namespace
 
-Finalists search(const Bone& bone, const Scan& scan, const std::optional<Pose>& guess, Pool& pool) {
+Finalists search(const Bone& bone, const Scan& scan, const std::optional<Pose>& guess, bool brief,
+                 Pool& pool) {
   Search search(bone, scan, pool);
   const double starts = std::clamp(bone.area_mm2() / kMm2PerStart, kMinStarts, kMaxStarts) *
-                        (guess ? kShareWithGuess : 1);
+                        (brief ? std::min(kBriefPatches / scan.groups(kPatch), 1.0) : 1);
   std::vector<Candidate> found = search.from_anywhere(static_cast<int>(starts), false);
-  for (const Candidate& near : search.from_near(guess ? *guess : found[0].pose))
-    found.push_back(near);
-  found = search.best_of(found, guess ? kBatch : 2 * kBatch, 3);
+  for (const Candidate& close : search.from_near(guess ? *guess : found[0].pose)) {
+    found.push_back(close);
+  }
+  found = search.best_of(found, brief ? kBatch : 2 * kBatch, 3);
   const auto mirrored = search.from_anywhere(static_cast<int>(kShareMirrored * starts), true);
 
   const double scale_mm = noise_scale_mm(bone, scan.samples(512), found[0].pose);

@@ -16,6 +16,8 @@ struct Finalists {
 };
 
 /// Descends from thousands of starts on a few points, and from ever fewer on ever more.
-Finalists search(const Bone& bone, const Scan& scan, const std::optional<Pose>& guess, Pool& pool);
+/// @param brief Takes fewer starts away from the guess, the larger the scan is.
+Finalists search(const Bone& bone, const Scan& scan, const std::optional<Pose>& guess, bool brief,
+                 Pool& pool);
 
 }  // namespace usbone::detail

@@ -11,6 +11,10 @@ constexpr double kMinLead = 3;
 constexpr double kMirrorLead = 2;
 constexpr double kMinShareOnBone = 0.3;
 constexpr double kMinShareOfNear = 0.7;
+// Tracking and the CT's outline leave some misfit, and more in a scan whose passes disagree.
+constexpr double kMisfitMm = 0.55;
+constexpr double kMisfitPerScatter = 0.7;
+constexpr double kMaxGrowth = 0.05;  // Real scans of femurs ask for up to 3%.
 constexpr double kMaxErrorMm = 4;
 
 template <class... Parts>
@@ -35,6 +39,11 @@ Judgement judge(const Evidence& evidence) {
   if (evidence.share_on_bone < kMinShareOnBone || evidence.share_of_near < kMinShareOfNear) {
     return because(Verdict::poor_fit, "only ", percent(evidence.share_on_bone),
                    "% of the scan lies on the CT's surface", kCheckBone);
+  }
+  if (evidence.misfit_mm > std::hypot(kMisfitMm, kMisfitPerScatter * evidence.scatter_mm) ||
+      std::abs(evidence.growth) > kMaxGrowth) {
+    return because(Verdict::poor_fit, "the scan's shape or size differs from the CT's", kCheckBone,
+                   ", that the probe is calibrated, and that the bone did not move");
   }
   for (const Rival& rival : evidence.rivals) {
     if (is_beaten(rival)) break;

@@ -22,6 +22,7 @@ struct Evidence {
   double share_of_near;   ///< The same, of the part in or near this bone.
   double misfit_mm;       ///< The RMS of each patch's mean distance: shape, and not noise.
   double scatter_mm;      ///< Of the points within a patch.
+  double growth;          ///< The share by which the scan would have to grow, to fit best.
   double lead_on_mirror;  ///< As Rival::lead.
   double mean_error_mm;
   std::vector<Rival> rivals;  ///< The closest contest first.
