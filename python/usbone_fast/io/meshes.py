@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import _core
+from .._extras import require
 from .._files import whole_file
 from ..mesh import Mesh
 
@@ -32,6 +33,7 @@ def _read_triangles(path: Path) -> Mesh:
     with path.open("rb") as file:
         head = file.read(_HEADER_BYTES)
     _core.check_face_count(_stated_faces(path, head))
+    require("trimesh", extra="files", purpose="reading a mesh")
     import trimesh
 
     loaded = trimesh.load(path, force="mesh", process=False, skip_materials=True)
@@ -64,6 +66,8 @@ def read_mesh(path: str | os.PathLike[str], label: int | str | None = None) -> M
         raise FileNotFoundError(f"{source} does not exist")
     try:
         if name.endswith(LABEL_MAP_SUFFIXES):
+            for module in ("skimage", "nrrd" if name.endswith(("nrrd", "nhdr")) else "nibabel"):
+                require(module, extra="files", purpose="reading a label map")
             from .label_maps import read_label_map
 
             mesh = read_label_map(source, label)
@@ -75,12 +79,7 @@ def read_mesh(path: str | os.PathLike[str], label: int | str | None = None) -> M
         else:
             mesh = _read_triangles(source)
         _core.check_bone(mesh._native)
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"reading {source} needs the package {error.name}: install the 'files' extra",
-            name=error.name,
-        ) from error
-    except (PermissionError, MemoryError):
+    except (PermissionError, MemoryError, ModuleNotFoundError):
         raise
     # Libraries report a damaged file with many exception types.
     except Exception as error:
