@@ -1,4 +1,4 @@
-foreach(name model frame)
+foreach(name model frame registration)
   add_executable(fuzz_${name} fuzz_${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE usbone::usbone)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
