@@ -12,6 +12,7 @@ from .common import complain
 _COMMANDS = {
     "demo": "demo",
     "segment": "segment",
+    "register": "register",
     "serve": "serve",
     "suggest": "suggest",
     "train": "models",
