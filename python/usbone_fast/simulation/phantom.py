@@ -35,4 +35,4 @@ def phantom_bone() -> Mesh:
     beside = np.roll(index, -1, axis=1)
     lower = np.stack([index[:-1], beside[:-1], beside[1:]], axis=-1)[1:]
     upper = np.stack([index[:-1], beside[1:], index[1:]], axis=-1)[:-1]
-    return Mesh(vertices.reshape(-1, 3), np.concatenate([lower, upper]).reshape(-1, 3))
+    return Mesh(vertices.reshape(-1, 3), np.concatenate([lower, upper]).reshape(-1, 3), space="RAS")

@@ -25,9 +25,9 @@ struct TrackedFrame {
   std::array<double, 16> image_to_tracker{};
 };
 
-class Sweep {
+class Scanner {
  public:
-  explicit Sweep(const std::filesystem::path& path) : folder_(path.parent_path()), lines_(path) {
+  explicit Scanner(const std::filesystem::path& path) : folder_(path.parent_path()), lines_(path) {
     if (!lines_) throw std::runtime_error("cannot read " + path.string());
   }
 
