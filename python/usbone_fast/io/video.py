@@ -72,7 +72,7 @@ def _packets(container: Any, *streams: Any) -> Iterator[Any]:
 
 def read_video(path: Path) -> tuple[Recording, Stated]:
     with _video(path) as (container, stream):
-        check_sides(stream.height, stream.width)
+        check_sides(stream.codec_context.height, stream.codec_context.width)
         ticks, held, end_seconds, first = [], 0, 0.0, None
         for packet in _packets(container):
             if packet.size and packet.pts is not None:
@@ -118,12 +118,11 @@ class VideoWriter:
         self._started = False
 
     def add(self, picture: Image.Image) -> None:
-        if not self._started:  # The codec needs even sizes.
-            self._stream.width, self._stream.height = (side + side % 2 for side in picture.size)
+        codec = self._stream.codec_context
+        if not self._started:  # It needs even sizes.
+            codec.width, codec.height = (side + side % 2 for side in picture.size)
             self._started = True
-        pixels = np.asarray(
-            picture.crop((0, 0, self._stream.width, self._stream.height)).convert("RGB")
-        )
+        pixels = np.asarray(picture.crop((0, 0, codec.width, codec.height)).convert("RGB"))
         self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
 
     def close(self) -> None:
