@@ -9,7 +9,7 @@ import numpy as np
 import pyigtl
 import pytest
 from helpers import usbone
-from live_rig import command_rig, expected, image, rig, transform  # noqa: F401
+from live_rig import command_rig, expected, image, rig, segmenter, transform  # noqa: F401
 from recordings import FRAMES, POSES, PROBES, REFERENCE, words, write_config, write_plus
 
 import usbone_fast as ub
@@ -243,3 +243,24 @@ def test_against_the_openigtlink_library(rig, tmp_path):
     table = np.loadtxt(result.stdout.splitlines())
     np.testing.assert_allclose(table[:, :3], expected(0, pose), atol=0.02)
     np.testing.assert_allclose(table[:, 3], ub.Segmenter()(FRAMES[0], 0.2).confidence, atol=1e-3)
+
+
+def test_a_deep_stream_s_white_rises_and_never_falls(rig):
+    live, bright = rig(), FRAMES[0].astype(np.uint16) * 16
+    dim = bright // 5
+    hot = dim.copy()
+    hot[0, 0] = 60000
+    for stamp, (pixels, white) in enumerate(
+        [(dim, 1023), (bright, 4095), (dim, 4095), (hot, 4095)], start=100
+    ):
+        live.send(image(0, pixels=pixels, stamp=stamp))
+        surface = segmenter()(pixels, 0.2, value_range=(0, white))
+        np.testing.assert_allclose(live.result().confidence, surface.confidence, atol=1e-6)
+    told = [line.split(",")[0] for line in live.log if "white" in line]
+    assert told == ["Black is 0 and white is 1023", "Black is 0 and white is 4095"]
+
+
+def test_black_and_white_may_be_given(command_rig):
+    live = command_rig("--value-range", -1000, -745)
+    live.send(image(0, pixels=FRAMES[0].astype(np.int16) - 1000))
+    np.testing.assert_allclose(live.result().points, expected(0), atol=0.02)

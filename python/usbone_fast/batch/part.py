@@ -16,6 +16,7 @@ from PIL import Image
 from .. import drawing, io
 from .._arguments import Frame, Pair
 from .._parallel import ordered_map
+from ..io.levels import range_note
 from ..io.recording import scale_text
 from ..segmenter import Segmenter
 from ..surface import Surface
@@ -60,9 +61,7 @@ def _share_white(recording: io.Recording, shared: Pair) -> None:
     if is_deep_image and own and origin and 1 / _OTHER_DEPTH < own[1] / shared[1] < _OTHER_DEPTH:
         recording.value_range = shared
         recording.notes = [note for note in recording.notes if origin not in note]
-        recording.notes.append(
-            f"Black is {shared[0]:g} and white is {shared[1]:g}, from the series' brightest pixels."
-        )
+        recording.notes.append(range_note(shared, "the series' brightest pixels"))
 
 
 def open_source(source: Source, options: Options) -> io.Recording:

@@ -47,6 +47,13 @@ with_depth = option(
     help="In place of --spacing: the field's depth, as the scanner's screen states it.",
 )
 with_poses = option("--poses", type=PATH, metavar="CSV", help="Each image's matrix, in m00 to m33.")
+with_region = option("--region", type=IntRange(0), help="Which of several DICOM tissue regions.")
+with_value_range = option(
+    "--value-range",
+    type=(float, float),
+    metavar="BLACK WHITE",
+    help="The pixel values of black and white.",
+)
 with_min_confidence = option(
     "--min-confidence",
     type=FloatRange(0, 1),

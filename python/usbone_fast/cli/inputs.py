@@ -6,7 +6,7 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from click import IntRange, argument, option
+from click import argument, option
 
 from ..model import Model
 from ..segmenter import Segmenter
@@ -22,8 +22,10 @@ from .common import (
     with_model,
     with_poses,
     with_reference,
+    with_region,
     with_spacing,
     with_threads,
+    with_value_range,
 )
 
 if TYPE_CHECKING:
@@ -37,14 +39,9 @@ _PARAMETERS = (
     with_config,
     with_poses,
     with_reference,
-    option("--region", type=IntRange(0), help="Which of several DICOM tissue regions."),
+    with_region,
     with_model,
-    option(
-        "--value-range",
-        type=(float, float),
-        metavar="BLACK WHITE",
-        help="The pixel values of black and white.",
-    ),
+    with_value_range,
     with_min_confidence,
     with_device,
     with_threads,

@@ -6,6 +6,7 @@ from threading import Event
 
 from click import IntRange, command, option
 
+from .._arguments import Pair
 from ..registration import Registrar
 from ..segmenter import Segmenter
 from .common import (
@@ -20,7 +21,9 @@ from .common import (
     with_model,
     with_poses,
     with_reference,
+    with_region,
     with_spacing,
+    with_value_range,
 )
 
 
@@ -71,6 +74,8 @@ def _registrar(ct: Path, label: str | None, threads: int) -> Registrar:
 @with_config
 @with_poses
 @with_reference
+@with_region
+@with_value_range
 @option("--ct", type=PATH, metavar="FILE", help="Register the scan to this mesh or label map.")
 @option("--label", help="The bone's value or name in a label map.  [default: all labels]")
 @with_model
@@ -89,6 +94,8 @@ def serve(
     config: Path | None,
     poses: Path | None,
     reference: str | None,
+    region: int | None,
+    value_range: Pair | None,
     ct: Path | None,
     label: str | None,
     model: str,
@@ -110,17 +117,31 @@ def serve(
     registrar = None if ct is None else _registrar(ct, label, threads)
     feed: LinkFeed | ReplayFeed
     if replay is not None:
-        recording = io.read(replay, config, pixel_mm, reference=reference, poses=poses, depth=depth)
+        recording = io.read(
+            replay,
+            config,
+            pixel_mm,
+            reference=reference,
+            region=region,
+            poses=poses,
+            depth=depth,
+            value_range=value_range,
+        )
         feed = ReplayFeed(recording)
         for note in recording.notes:
             log(note)
     elif poses is not None:
         raise ValueError("--poses needs --replay; a live stream brings its own")
+    elif region is not None:
+        raise ValueError("--region needs --replay, with a DICOM file")
     else:
         plus = Config(config) if config else None
         choices = Choices(spacing=pixel_mm, depth=depth, config=plus, reference=reference)
-        feed = LinkFeed(*_address(source), image=image, choices=choices, log=log)
+        feed = LinkFeed(
+            *_address(source), image=image, choices=choices, log=log, value_range=value_range
+        )
     segmenter, stop = Segmenter(model, threads, device), Event()
+    segmenter([[0]], spacing=1.0, value_range=value_range)  # A bad range is refused now.
     clients = Clients(listen, port, stop)
     server = Server(
         feed, segmenter, clients, log=log, min_confidence=min_confidence, registrar=registrar

@@ -38,3 +38,16 @@ def usual_range(frames: Iterable[Frame]) -> Pair | None:
         if values.min(initial=0) < darkest:
             darkest = min(darkest, -_brightest(-values.astype(float)))
     return (0, white) if white and darkest >= -white / 2 else None
+
+
+def widened(so_far: Pair | None, frame: Frame) -> Pair | None:
+    """A stream's range after one more frame. Its white never falls, or the bone would blink."""
+    if frame.dtype == np.uint8:
+        return None
+    if so_far and not frame.max() > so_far[1]:
+        return so_far
+    return max(filter(None, [so_far, usual_range([frame])]), default=None)
+
+
+def range_note(levels: Pair, source: str) -> str:
+    return f"Black is {levels[0]:g} and white is {levels[1]:g}, from {source}."

@@ -13,7 +13,7 @@ from . import images, slicer
 from .depth import spacing_from_depth
 from .folders import find_files
 from .headers import open_sequence
-from .levels import usual_range
+from .levels import range_note, usual_range
 from .placement import Choices, Stated
 from .plus import read_sequence, scan_geometry
 from .poses import GivenPoses, poses_of_recording
@@ -131,10 +131,7 @@ def _settle_white(recording: Recording, given: Pair | None) -> None:
     if recording.frames.is_deep and (usual := usual_range(recording.frames.samples())):
         recording.value_range, recording.value_range_source = usual, "its brightest pixels"
     if recording.value_range and recording.value_range_source:
-        black, white = recording.value_range
-        recording.notes.append(
-            f"Black is {black:g} and white is {white:g}, from {recording.value_range_source}."
-        )
+        recording.notes.append(range_note(recording.value_range, recording.value_range_source))
 
 
 def _given_poses(poses: PathLike | GivenPoses | None, path: Path) -> GivenPoses | None:

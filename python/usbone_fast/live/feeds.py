@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from .._arguments import Frame, Pair
 from ..geometry import Geometry
 from ..io import Recording
+from ..io.levels import range_note, widened
 from ..io.placement import Choices, Placement
 from ..io.stream import StreamResolver
 from . import igtl
@@ -44,10 +45,27 @@ class LinkFeed:
     """Reads a server's IMAGE and TRANSFORM messages, and reconnects for ever."""
 
     def __init__(
-        self, host: str, port: int, *, image: str | None, choices: Choices, log: Log
+        self,
+        host: str,
+        port: int,
+        *,
+        image: str | None,
+        choices: Choices,
+        log: Log,
+        value_range: Pair | None = None,
     ) -> None:
         self._address, self._wanted, self._choices, self._log = (host, port), image, choices, log
         self._connections = 0
+        self._given_range = value_range
+        self._seen_range: Pair | None = None  # On this connection.
+
+    def _range_for(self, pixels: Frame) -> Pair | None:
+        if self._given_range:
+            return self._given_range
+        earlier, self._seen_range = self._seen_range, widened(self._seen_range, pixels)
+        if self._seen_range and self._seen_range != earlier:
+            self._log(range_note(self._seen_range, "the stream's brightest pixels"))
+        return self._seen_range
 
     def _hand_over(self, message: igtl.Message, resolver: StreamResolver, frames: Frames) -> None:
         try:
@@ -56,12 +74,20 @@ class LinkFeed:
             frames.put_ending(Gap())
             raise
         image = resolver.add_image(message.device, pixels, matrix, message.stamp, message.metadata)
-        place = partial(resolver.place, image)
-        frames.put(LiveFrame(pixels, message.stamp, place, axes=axes, connection=self._connections))
+        frame = LiveFrame(
+            pixels,
+            message.stamp,
+            place=partial(resolver.place, image),
+            axes=axes,
+            value_range=self._range_for(pixels),
+            connection=self._connections,
+        )
+        frames.put(frame)
 
     def _listen(self, connection: socket.socket, frames: Frames, stop: Event) -> None:
         connection.sendall(igtl.greeting())
         resolver = StreamResolver(self._choices)  # The source may have a new configuration.
+        self._seen_range = None
         wanted, last_image = self._wanted, time.monotonic()
         seen: set[str] = set()
         while not stop.is_set():
