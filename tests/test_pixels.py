@@ -90,6 +90,8 @@ def test_the_white_of_dicom_in_16_bit_words(tmp_path, attributes, levels, source
 def test_dicom_that_is_inverted_or_has_a_lookup_table(tmp_path):
     inverted = write_dicom(tmp_path / "a.dcm", 1023 - DEEP, "MONOCHROME1", 16)
     np.testing.assert_array_equal(pixels(inverted), DEEP)
+    inverted = write_dicom(tmp_path / "a.dcm", 255 - FRAMES, PresentationLUTShape="INVERSE")
+    np.testing.assert_array_equal(pixels(inverted), FRAMES)
     table = Dataset()
     table.add_new("LUTDescriptor", "US", [1024, 0, 8])
     table.add_new("LUTData", "US", [value // 4 for value in range(1024)])
@@ -98,13 +100,17 @@ def test_dicom_that_is_inverted_or_has_a_lookup_table(tmp_path):
     assert ub.io.read(path).value_range == (0, 255)
 
 
-@pytest.mark.parametrize("name", ["a.npy", "a.nrrd", "a.tif", "folder"])
+@pytest.mark.parametrize("name", ["a.npy", "rgb.npy", "rgb.mha", "a.nrrd", "a.tif", "folder"])
 def test_a_deep_clip_has_one_white_that_a_hot_pixel_does_not_move(tmp_path, name):
     clip, path = np.stack([DEEP[0], DEEP[1] * 4, DEEP[2] // 8]), tmp_path / name
     clip[0, 5, 5] = 65535
     pages = [Image.fromarray(frame) for frame in clip]
     if name == "a.npy":
         np.save(path, clip)
+    elif name == "rgb.npy":
+        np.save(path, np.stack([clip] * 3, axis=-1))
+    elif name == "rgb.mha":
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(np.stack([clip] * 3, axis=-1), True), path)
     elif name == "a.nrrd":
         nrrd.write(str(path), clip.T, compression_level=1)
     elif name == "a.tif":
@@ -114,6 +120,7 @@ def test_a_deep_clip_has_one_white_that_a_hot_pixel_does_not_move(tmp_path, name
         for number, page in enumerate(pages):
             page.save(path / f"{number}.png")
     recording = ub.io.read(path)
+    np.testing.assert_array_equal(pixels(path), clip)
     assert recording.value_range == (0, 4095)
     assert "white is 4095" in recording.notes[0]
     given = ub.io.read(path, value_range=(0, 2000))
@@ -164,9 +171,11 @@ def test_jpeg_is_grey_whatever_its_colours_are_called(tmp_path, label, inside):
 def test_a_tiff_with_white_at_zero_or_with_a_thumbnail(tmp_path):
     Image.fromarray(65535 - DEEP[0]).save(tmp_path / "a.tif", tiffinfo={262: 0})
     np.testing.assert_array_equal(pixels(tmp_path / "a.tif"), DEEP[:1])
-    thumbnail = Image.fromarray(FRAMES[0, ::4, ::4])
-    thumbnail.encoderinfo = {"tiffinfo": {254: 1}}
-    Image.fromarray(FRAMES[0]).save(tmp_path / "b.tif", save_all=True, append_images=[thumbnail])
+    flagged, small = Image.fromarray(FRAMES[0, 8:, 8:]), Image.fromarray(FRAMES[0, ::4, ::4])
+    flagged.encoderinfo = {"tiffinfo": {254: 1}}
+    Image.fromarray(FRAMES[0]).save(
+        tmp_path / "b.tif", save_all=True, append_images=[flagged, small]
+    )
     np.testing.assert_array_equal(pixels(tmp_path / "b.tif"), FRAMES[:1])
 
 
@@ -203,6 +212,10 @@ def test_gzip_in_several_members(tmp_path):
 def test_what_is_not_ultrasound_frames_is_refused(tmp_path):
     with pytest.raises(ValueError, match="modality is CT"):
         ub.io.read(write_dicom(tmp_path / "a.dcm", Modality="CT"))
+    with pytest.raises(ValueError, match="class is MR Image"):
+        ub.io.read(write_dicom(tmp_path / "a.dcm", SOPClassUID=uid.MRImageStorage))
+    with pytest.raises(ValueError, match="it is a volume"):
+        ub.io.read(write_dicom(tmp_path / "a.dcm", DimensionOrganizationType="3D"))
     fields = {"ElementSpacing": "0.5 0.5 0.5", "Seq_Frame0000_ImageStatus": "OK"}
     (tmp_path / "plus.mha").write_bytes(metaimage_bytes((176, 192, 3), fields) + FRAMES.tobytes())
     with pytest.raises(ValueError, match="it is a volume"):
@@ -216,6 +229,10 @@ def test_what_is_not_ultrasound_frames_is_refused(tmp_path):
         volume.SetSpacing((0.5, 0.4, 1))
         SimpleITK.WriteImage(volume, tmp_path / name)
         assert ub.io.read(tmp_path / name).spacing == pytest.approx((0.4, 0.5))
+    volume.SetOrigin((-90, -120, 310))
+    SimpleITK.WriteImage(volume, tmp_path / "ct.nrrd")
+    with pytest.raises(ValueError, match="it is a volume"):
+        ub.io.read(tmp_path / "ct.nrrd")
 
 
 @pytest.mark.parametrize("is_implicit", [False, True])
@@ -299,3 +316,7 @@ def test_linked_folders_are_read_once_and_earlier_results_never(tmp_path):
         Image.fromarray(FRAMES[0]).save(output.stage / "a.png")
         output.publish(last="a.png")
     assert find_recordings(root) == [root / "features/a.mha", root / "linked/a.mha"]
+    (tmp_path / "elsewhere").rename(tmp_path / "unmounted")
+    assert find_recordings(root) == [root / "features/a.mha", root / "linked"]
+    with pytest.raises(ValueError, match="linked: No such file"):
+        ub.io.read(root / "linked")

@@ -145,6 +145,12 @@ def test_a_scale_of_1_is_none(tmp_path):
         ub.io.read(path, spacing=0.2, poses=poses)
 
 
+@pytest.mark.parametrize(("step", "is_scale"), [(0.3528, False), (0.264583, False), (0.265, True)])
+def test_a_screen_s_dots_per_inch_are_no_scale(tmp_path, step, is_scale):
+    recording = ub.io.read(write_dicom(tmp_path / "a.dcm", PixelSpacing=[step, step]))
+    assert recording.spacing == ((step, step) if is_scale else None)
+
+
 @pytest.mark.parametrize(("unit", "spacing"), [("cm", 0.2), ("millimeter", 0.02), ("pixel", None)])
 def test_the_unit_of_a_nrrd_spacing(tmp_path, unit, spacing):
     header = {"spacings": [0.02, 0.02, np.nan], "units": [unit, unit, ""]}

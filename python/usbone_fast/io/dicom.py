@@ -1,5 +1,6 @@
 """Ultrasound DICOM, by pydicom. Nothing that identifies a patient is read from the header."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ _TISSUE, _COLOUR_FLOW = 1, 2
 _CENTIMETRES = 3
 #: Ultrasound, and what frame grabbers and converters call their pictures.
 _MODALITIES = ("US", "IVUS", "OT", "SC", "XC")
+_KINDS = re.compile("Ultrasound|US Volume|Secondary Capture|Photographic")
 _EDGE_SLACK = 0.02  # Of a side: scanners count a region's last pixel in several ways.
 
 
@@ -138,6 +140,14 @@ def _read_header(path: Path) -> pydicom.Dataset:
     header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
     if (modality := header.get("Modality")) and modality not in _MODALITIES:
         raise ValueError(f"its modality is {modality}, and not ultrasound")
+    kind = uid.UID(header.get("SOPClassUID") or "").name
+    if not modality and kind.endswith("Storage") and not _KINDS.search(kind):
+        raise ValueError(f"its class is {kind}, and not ultrasound")
+    if (
+        header.get("DimensionOrganizationType") == "3D"
+        and int(header.get("NumberOfFrames") or 1) > 1
+    ):
+        raise ValueError("it is a volume, and not frames")
     if not header.get("Rows") or not header.get("Columns"):
         raise ValueError("it is a DICOM file without an image, or is truncated")
     check_sides(header.Rows, header.Columns)

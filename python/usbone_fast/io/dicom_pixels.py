@@ -101,7 +101,7 @@ class Display:
             return _core.to_grey(pixels, (0, self._top))
         if tables := self._header.get("VOILUTSequence"):
             pixels = _look_up(apply_modality_lut(pixels, self._header), tables[0])
-        if self._colours == "MONOCHROME1":
+        if self._colours == "MONOCHROME1" or self._header.get("PresentationLUTShape") == "INVERSE":
             black, white = self.value_range
             flipped = black + white - np.clip(pixels, black, white)
             return np.asarray(flipped.astype(pixels.dtype) if white <= self._top else flipped)

@@ -45,6 +45,7 @@ _SIGNS_TO_RAS = {
 _FRAME_KINDS = ("list", "time")
 #: Of a volume's step between slices to its pixels' size. A step outside it is a time.
 _SLICE_RATIOS = (0.5, 20)
+_COARSE_MM = 0.5
 
 
 def _key(name: str) -> str:
@@ -81,8 +82,8 @@ def _is_volume(steps: list[float], origin: list[float]) -> bool:
     """Whether the third axis is in space. Writers leave a step of 1 between frames."""
     if len(steps) < 3 or not steps[0] > 0:
         return False
-    if steps[2] == 1:
-        return steps[:2] == [1, 1] and any(origin[2:])
+    if steps[2] == 1:  # Slices 1 mm apart have a place, and pixels coarser than a frame's.
+        return steps[0] >= _COARSE_MM and any(origin[2:])
     return _SLICE_RATIOS[0] <= steps[2] / steps[0] <= _SLICE_RATIOS[1]
 
 

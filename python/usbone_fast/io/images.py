@@ -12,7 +12,8 @@ from .folders import find_files
 from .recording import Frames, check_sides, failure
 
 IMAGE_SUFFIXES = frozenset(
-    {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+    {".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm"}
+    | {".tif", ".tiff", ".webp"}
 )
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 _TAG = ExifTags.Base
@@ -64,12 +65,13 @@ def _pages(image: Image.Image) -> list[int]:
     pages = range(1 if image.format == "MPO" else getattr(image, "n_frames", 1))
     if image.format != "TIFF" or len(pages) == 1:
         return list(pages)
-    full = []
+    widths = {}
     for page in pages:
         image.seek(page)
         if not getattr(image, "tag_v2", {}).get(_TAG.NewSubfileType, 0) & _REDUCED_OR_MASK:
-            full.append(page)
-    return full or list(pages)
+            widths[page] = image.width
+    widest = max(widths.values(), default=0)  # Not every writer flags its thumbnail.
+    return [page for page, width in widths.items() if 2 * width > widest] or list(pages)
 
 
 def open_frames(path: Path) -> Frames:

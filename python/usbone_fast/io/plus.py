@@ -139,7 +139,7 @@ def read_sequence(path: Path) -> tuple[Recording, Stated]:
         path,
         file.count,
         stream,
-        is_deep=file.dtype != np.uint8 and file.shape[2] == 1,
+        is_deep=file.dtype != np.uint8,
         can_seek=not file.compressed and not file.frames_fastest,
     )
     recording = Recording(frames, timestamps=_times(file, columns))

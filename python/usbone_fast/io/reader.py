@@ -23,7 +23,7 @@ from .transforms import Config, Matrices
 
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
-    | {".mts", ".ogv", ".ts", ".webm", ".wmv"}
+    | {".mts", ".ogv", ".ts", ".vob", ".webm", ".wmv"}
 )
 SEQUENCE_SUFFIXES = frozenset({".mha", ".mhd", ".nhdr", ".nrrd"})
 _DICOM_SUFFIXES = frozenset({".dcm", ".dicom"})
@@ -53,6 +53,9 @@ def holds_only_poses(path: Path) -> bool:
 
 
 def is_recording(path: Path) -> bool:
+    """A link that leads nowhere counts, so that reading names it: it may have been a folder."""
+    if path.is_symlink() and not path.exists():
+        return True
     is_known = path.suffix.lower() in _KNOWN_SUFFIXES or path.name.lower().endswith(".seq.mrb")
     return (is_known or _is_dicom(path)) and not holds_only_poses(path)
 
@@ -97,7 +100,7 @@ def _open_array(path: Path) -> Frames:
         path,
         shape[0],
         lambda start: (np.array(stack()[i]) for i in range(start, shape[0])),
-        is_deep=stack().dtype != np.uint8 and len(shape) == 3,
+        is_deep=stack().dtype != np.uint8,
     )
 
 

@@ -17,6 +17,7 @@ from ..geometry import Geometry
 from .placement import Placement, known_pair
 
 _SAMPLES = 32
+_LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601.
 
 
 def failure(path: Path, error: Exception) -> ValueError:
@@ -24,8 +25,13 @@ def failure(path: Path, error: Exception) -> ValueError:
 
 
 def grey(pixels: Frame) -> Frame:
-    """Colour as 8-bit luma; grey as it is."""
-    return _core.to_grey(as_frame(pixels), None) if pixels.ndim == 3 else pixels
+    """Colour as luma of the same type, so that one white can serve all frames; grey as it is."""
+    if pixels.ndim == 2:
+        return pixels
+    if pixels.dtype == np.uint8:
+        return _core.to_grey(as_frame(pixels), None)
+    luma = pixels[..., :3] @ _LUMA if pixels.shape[2] > 1 else pixels[..., 0]
+    return np.asarray(luma if pixels.dtype.kind == "f" else luma.round(), pixels.dtype)
 
 
 class Frames(Sequence[Frame]):

@@ -23,6 +23,9 @@ Measure: TypeAlias = Callable[[float, float], Pair]
 _SAME = 0.005
 _WORTH_A_NOTE = 0.02
 _CONTRADICTION = 0.1
+_ROUNDING = 2e-4
+#: A converter may state a picture file's usual resolution as its spacing.
+_DOTS_PER_INCH = (72, 96, 300)
 
 
 @dataclass
@@ -74,7 +77,10 @@ def _chain_scale(calibration: Chain) -> _Scale | None:
 def _header_scale(stated: Stated) -> _Scale | None:
     if stated.spacing is None:
         return None
-    return _scale(np.asarray(stated.spacing, float), stated.spacing_source or "its header")
+    sizes = np.asarray(stated.spacing, float)
+    if any((np.abs(sizes * dots / 25.4 - 1) < _ROUNDING).all() for dots in _DOTS_PER_INCH):
+        return None
+    return _scale(sizes, stated.spacing_source or "its header")
 
 
 def _own_scale(stated: Stated, transforms: Transforms) -> _Scale | None:
