@@ -22,7 +22,7 @@ METRICS = {
     "segmentation_recall": "Recall",
     "segmentation_precision": "Precision",
     "f_score": "F-score",
-    "aed_found_mm": "Distance (mm)",
+    "aed_found_mm": "Distance, where bone was reported (mm)",
     "f2": "F@2",
 }
 
