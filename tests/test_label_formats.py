@@ -126,6 +126,24 @@ def test_cvat_for_images(tmp_path):
         assert_bone(found["t/a.png"], shift=3, tolerance=0)
 
 
+def test_what_a_model_drew_in_cvat_counts_only_once_it_is_checked(tmp_path):
+    folders(tmp_path, ["a.png", "b.png", "c.png"]).rmdir()
+    line = f'<polyline label="bone" frame="0" points="{cvat_points()}" source="{{}}"/>'.format
+    shapes = {
+        "a": line("auto"),
+        "b": line("semi-auto"),
+        "c": line("auto") + '<tag label="checked"/>',
+    }
+    images = "".join(f'<image name="{name}.png">{each}</image>' for name, each in shapes.items())
+    (tmp_path / "annotations.xml").write_text(f"<annotations>{images}</annotations>")
+    assert list(contours(tmp_path)) == ["b.png", "c.png"]
+    track = f'<annotations><track label="bone" source="auto">{line("")}</track></annotations>'
+    video = save(tmp_path / "video/frame_000000.png", FRAME).parent
+    (video / "annotations.xml").write_text(track)
+    with pytest.raises(ValueError, match="Nobody has labelled or checked 1 image"):
+        contours(video)
+
+
 def test_cvat_for_video(tmp_path, clip_labels):
     def track(*shapes):
         lines = (

@@ -44,12 +44,19 @@ def _mark(name: str, shape: Element, size: Shape | None) -> Mark:
     return Unusable(name, "set of points" if shape.tag == "points" else shape.tag)
 
 
+def _is_by_a_person(element: Element) -> bool:
+    """What a model drew is "auto" until someone changes it."""
+    return element.get("source") != "auto"
+
+
 def _image_drawing(image: Element) -> Drawing:
     """CVAT lists every image of a task, so an empty one may be one that nobody has opened."""
     size = _size(image.get("height"), image.get("width"))
-    marks = [_mark(shape.attrib["label"], shape, size) for shape in image if shape.tag != "tag"]
+    shapes = [shape for shape in image if shape.tag != "tag"]
+    marks = tuple(_mark(shape.attrib["label"], shape, size) for shape in shapes)
     tags = (re.sub(r"[-_]", " ", fold(tag.get("label", ""))) for tag in image.iter("tag"))
-    return Drawing(tuple(marks), size, bool(marks) or any(tag in _CHECKED_TAGS for tag in tags))
+    is_checked = any(map(_is_by_a_person, shapes)) or any(tag in _CHECKED_TAGS for tag in tags)
+    return Drawing(marks, size, is_checked)
 
 
 def _track_drawings(root: Element) -> Drawings:
@@ -64,7 +71,7 @@ def _track_drawings(root: Element) -> Drawings:
             if shape.get("outside") != "1":
                 frame = int(shape.attrib["frame"])
                 marks[frame].append(_mark(track.attrib["label"], shape, size))
-                if frame <= last:
+                if frame <= last and _is_by_a_person(track):
                     checked.add(frame)
     return {frame: Drawing(tuple(each), size, frame in checked) for frame, each in marks.items()}
 
