@@ -94,6 +94,12 @@ def test_a_fault_of_every_row_is_said_once(manifest):
         ub.Dataset(path)
 
 
+def test_a_subject_is_one_however_its_accent_is_stored(manifest):
+    path, pair = manifest.with_name("accents.csv"), "images/0.png,labels/0.png"
+    path.write_text(f"image,label,subject\n{pair},Zo\u00eb\n{pair},ZOE\u0308\n", encoding="utf-8")
+    assert ub.Dataset.open(path, 0.2).subjects == ["zo\u00eb"]
+
+
 def test_spacing_by_axis_and_by_argument(manifest):
     path = manifest.with_name("axes.csv")
     pair = "images/0.png,labels/0.png"

@@ -75,7 +75,7 @@ def test_labelme_beside_its_images(tmp_path):
     assert found["a.png"][[20, 60, 110]] == pytest.approx([60, 40, 50])
     assert_bone(found["a.png"])
     assert np.isnan(found["b.png"]).all()
-    with pytest.raises(ValueError, match="a rectangle marks no surface"):
+    with pytest.raises(ValueError, match="its rectangle marks no surface"):
         contours(tmp_path, classes="ruler")
 
 
@@ -168,6 +168,9 @@ def test_napari_for_a_picture(tmp_path, labels):
     rows = [f"0,path,{i},{row},{column}" for i, (row, column) in enumerate(CORNERS)]
     (labels / "a.csv").write_text("\n".join(["index,shape-type,vertex-index,axis-0,axis-1", *rows]))
     assert contours(tmp_path)["a.png"][[20, 60, 110]] == pytest.approx([60, 40, 50])
+    lines = (labels / "a.csv").read_text().splitlines()
+    (labels / "a.csv").write_text("\n".join(",".join(line.split(",")[::-1]) for line in lines))
+    assert_bone(contours(tmp_path)["a.png"])
 
 
 def test_napari_for_a_clip(tmp_path, clip_labels):
@@ -242,6 +245,13 @@ def test_slicer_s_curves_lie_where_itk_puts_a_picture(tmp_path, name, system):
     path = save(tmp_path / name, FRAME, dpi=(72, 96))
     write_markups(tmp_path / "a.mrk.json", [curve_in(itk.ReadImage(path))], system)
     assert_bone(contours(tmp_path)[name], tolerance=0.6)
+
+
+def test_a_point_of_unknown_status_is_not_dropped_in_silence(tmp_path, labels):
+    write_markups(path := labels / "a.mrk.json", [curve_in(itk_image(FRAME))])
+    path.write_text(path.read_text().replace('"undefined"', '"Defined"'))
+    with pytest.raises(ValueError, match="positionStatus"):
+        contours(tmp_path)
 
 
 def test_curves_that_may_be_in_millimetres_are_refused(tmp_path, labels):

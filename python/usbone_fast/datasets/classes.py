@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias, get_args
 
 from .marks import UNNAMED, Drawing, Filled
-from .paths import plural, some_of
+from .paths import fold, plural, some_of
 
 #: One class or several: a value, a name, or a colour such as "255,0,204".
 ClassesLike: TypeAlias = str | int | Iterable[str | int]
@@ -18,7 +18,7 @@ _LISTED = 32
 
 def class_name(text: str | int) -> str:
     """Letter case and spaces make no difference, nor does the way in which a colour is written."""
-    name = " ".join(str(text).casefold().split())
+    name = " ".join(fold(str(text)).split())
     if re.fullmatch(r"#[0-9a-f]{6}", name):
         return ",".join(map(str, bytes.fromhex(name[1:])))
     return re.sub(r"[ ()]", "", name) if re.fullmatch(r"[\d, ()]+", name) else name

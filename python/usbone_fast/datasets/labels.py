@@ -143,7 +143,7 @@ def load_label(source: LabelSource, shape: Shape, spacing: Pair) -> Label:
             case Painted():
                 area |= mark.mask()
             case Unusable():
-                raise ValueError(f"a {mark.kind} marks no surface; draw a line along the bone")
+                raise ValueError(f"its {mark.kind} marks no surface; draw a line along the bone")
     mask, contour = _area_label(area, drawing, spacing)
     if np.isnan(lines).all():
         return Label(mask, contour)

@@ -6,7 +6,7 @@ from pathlib import Path
 from .._arguments import Pair, SpacingLike
 from ..io.tables import Row, parse_number, read_table
 from .gathering import Gatherer
-from .paths import FileFinder, some_of
+from .paths import FileFinder, fold, some_of
 from .scans import Scan
 
 
@@ -40,7 +40,7 @@ def _add_row(gatherer: Gatherer, row: Row, files: FileFinder, scans: dict[Path, 
     gatherer.add(
         scan,
         [label],
-        subject=cells.get("subject", "").casefold(),
+        subject=fold(cells.get("subject", "")),
         spacing=_spacing(cells),
         frame=_frame(cells, scan),
         row=row.number,

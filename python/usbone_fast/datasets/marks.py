@@ -18,8 +18,10 @@ UNNAMED = ""  #: The class of a mark whose format has no classes.
 
 def as_points(points: ArrayLike) -> Points:
     array = np.asarray(points, dtype=np.float64)
-    if array.ndim != 2 or array.shape[1] != 2 or not np.isfinite(array).all():
-        raise ValueError(f"a curve must be (n, 2) finite points, got shape {array.shape}")
+    if array.ndim != 2 or array.shape[1] != 2:
+        raise ValueError(f"a curve must be (n, 2) points, got shape {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError("a curve's points must be finite")
     return array
 
 

@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 class Document(BaseModel):
     """An object whose keys are in camel case. Keys that it does not name are passed over."""
 
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, allow_inf_nan=False)
 
 
 D = TypeVar("D", bound=Document)

@@ -20,7 +20,7 @@ _MAX_TILT = 0.5  # In frames.
 
 class _Point(Document):
     position: tuple[float, float, float] | Literal[""] = ""
-    position_status: str = "defined"
+    position_status: Literal["defined", "undefined", "preview", "missing"] = "defined"
 
 
 class _Markup(Document):

@@ -30,7 +30,7 @@ def _control_points(path: Path, rows: list[Row], names: tuple[str, ...]) -> Draw
 
 def _napari_shapes(path: Path, rows: list[Row]) -> Drawings:
     """Its axes are the array's, (frame,) row and column, and pixel centres are whole numbers."""
-    names = tuple(name for name in rows[0].cells if name.startswith("axis_"))
+    names = tuple(sorted(name for name in rows[0].cells if name.startswith("axis_")))
     if not {"index", "shape_type"} <= rows[0].cells.keys():
         raise ValueError("it is a napari points layer; draw paths in a shapes layer instead")
     if len(names) > 3:
