@@ -186,6 +186,33 @@ def test_a_second_file_is_merged_or_is_another_class(tmp_path):
     assert_bone(contours(tmp_path, classes="mask")["a.png"])
 
 
+@pytest.mark.parametrize(
+    ("image", "label", "classes"),
+    [("f{}", "f{}_mask", ()), ("{}_image", "{}_Labels", ()), ("f{}", "f{}-rib_line", "rib_line")],
+)
+def test_masks_may_lie_beside_their_images(tmp_path, image, label, classes):
+    for n in (1, 10):
+        save(tmp_path / f"{image.format(n)}.jpg", FRAME)
+        save(tmp_path / f"{label.format(n)}.png", np.roll(WHITE, n, axis=0))
+    for n, found in zip((1, 10), contours(tmp_path, classes=classes).values(), strict=True):
+        assert_bone(found, shift=n)
+
+
+def test_a_scan_is_not_taken_for_its_neighbour_s_mask(tmp_path):
+    for name in ("knee", "knee left", "knee_2", "spine_seg"):
+        save(tmp_path / f"{name}.png", FRAME)
+    with pytest.raises(ValueError, match="has no labels"):
+        contours(tmp_path, classes=2)
+
+
+def test_a_prediction_is_not_merged_with_the_truth(tmp_path):
+    labels = folders(tmp_path)
+    save(labels / "a_gt.png", BAND)
+    save(labels / "a_pred.png", SKIN)
+    with pytest.raises(ValueError, match=r"'mask' \(1 file\), 'pred' \(1 file\)"):
+        contours(tmp_path)
+
+
 def test_one_label_does_not_serve_two_images(tmp_path):
     save(folders(tmp_path, ["x/1.png", "y/1.png"]) / "1.png", WHITE)
     with pytest.raises(ValueError, match=r"matches both x/1\.png and y/1\.png"):

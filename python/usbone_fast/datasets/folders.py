@@ -10,7 +10,7 @@ from ..io.reader import is_recording
 from .classes import Choice
 from .formats import ANNOTATION_SUFFIXES, LabelReader, is_readable
 from .gathering import Gatherer
-from .pairing import Pairing
+from .pairing import Pairing, masks_among
 from .paths import some_of
 from .scans import Scan
 
@@ -25,8 +25,17 @@ def list_files(folder: Path) -> list[Path]:
     return find_files(folder, with_results=True)
 
 
-def is_annotation(path: Path) -> bool:
-    return path.name.lower().endswith(ANNOTATION_SUFFIXES)
+def scans_and_labels(folder: Path, choice: Choice) -> tuple[list[Path], list[Path]]:
+    """The files of a folder in which the labels lie beside their scans."""
+    files = list_files(folder)
+    labels = {path for path in files if path.name.lower().endswith(ANNOTATION_SUFFIXES)}
+    images = {
+        path.relative_to(folder).as_posix(): path
+        for path in files
+        if path not in labels and is_recording(path)
+    }
+    labels.update(images.pop(name) for name in masks_among(list(images), choice))
+    return list(images.values()), [path for path in files if path in labels]
 
 
 class LabelFolder:
@@ -93,21 +102,22 @@ def gather_folders(
     images: Path, labels: Path, spacing: SpacingLike | None, choice: Choice
 ) -> tuple[Gatherer, Choice]:
     """From a folder of scans, and a folder of labels or one CVAT file."""
-    scans = [path for path in list_files(images) if is_recording(path)]
+    if images == labels:
+        scans, files = scans_and_labels(images, choice)
+    else:
+        scans = list(filter(is_recording, list_files(images)))
+        files = [labels] if labels.is_file() else list_files(labels)
     if not scans:
         raise ValueError(f"{images} holds no images or recordings")
-    if labels.is_file():
-        return _gather(images, scans, labels.parent, [labels], spacing, choice)
-    if images == labels:
-        annotations = list(filter(is_annotation, list_files(labels)))
-        if not annotations:
-            raise ValueError(
-                f"{images} has no labels: a dataset is a manifest, a folder with the folders "
-                "'images' and 'labels', or images with a labelling tool's files beside them"
-            )
-        scans = [path for path in scans if not is_annotation(path)]
-        return _gather(images, scans, labels, annotations, spacing, choice)
-    return _gather(images, scans, labels, list_files(labels), spacing, choice)
+    if not files and images == labels:
+        raise ValueError(
+            f"{images} has no labels: a dataset is a manifest, a folder with the folders 'images' "
+            "and 'labels', or images with their labels beside them. There a mask's name must end "
+            "like 1_mask.png, or in a word that you give as --class"
+        )
+    return _gather(
+        images, scans, labels.parent if labels.is_file() else labels, files, spacing, choice
+    )
 
 
 def images_and_labels(path: Path) -> tuple[Path, Path]:

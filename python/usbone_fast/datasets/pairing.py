@@ -10,9 +10,7 @@ from .formats import is_readable, stem
 from .paths import fold, plural, some_of
 
 _PLAIN = "mask"  # Stands for an ending that names no class, or none at all.
-_PLAIN_WORDS = re.compile(
-    r"mask|label(?:map|s|led)?|seg(?:mentation)?|gt|pred(?:iction)?|annotation|shapes"
-)
+_PLAIN_WORDS = re.compile(r"mask|label(?:map|s|led)?|seg(?:mentation)?|gt|annotation|shapes")
 #: Where a scan's name may end within a label's: before a separator, or where digits give way.
 _WORD_END = re.compile(r"(?=[-_. (#])|(?<=\d)(?=[^\W\d])|$")
 #: A last word that scans may share, as in `_image`, or nnU-Net's channel.
@@ -24,9 +22,13 @@ def _parts(name: str) -> tuple[str, ...]:
     return (*path.parent.parts, stem(path.name))
 
 
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", text)
+
+
 def _ending_class(ending: str) -> str:
     """ "-rib_line2" is of the class "rib_line". A bare number may be another scan's, and stays."""
-    words = [word for word in re.findall(r"[^\W\d_]+", ending) if not _PLAIN_WORDS.fullmatch(word)]
+    words = [word for word in _words(ending) if not _PLAIN_WORDS.fullmatch(word)]
     number = re.fullmatch(r"[-_. (]+(\d+)\)?", ending)
     return "_".join(words) or (number[1] if number else _PLAIN)
 
@@ -52,6 +54,20 @@ class _Index:
             if names := self._whole.get(key) or self._tails.get(key):
                 return names, last[end:]
         return [], ""
+
+
+def masks_among(names: Sequence[str], choice: Choice) -> set[str]:
+    """Those that are another's name with an ending such as `_mask`, or with a chosen class."""
+
+    def ends_like_a_mask(name: str) -> bool:
+        words = _words(_parts(name)[-1])
+        endings = {"_".join(words[start:]) for start in range(len(words))}
+        return any(_PLAIN_WORDS.fullmatch(each) or each in choice.classes for each in endings)
+
+    masks = set(filter(ends_like_a_mask, names))
+    scans = [name for name in names if name not in masks]
+    indices = [_Index(scans, trim) for trim in (False, True)]
+    return {name for name in masks if any(index.match(name)[0] for index in indices)}
 
 
 class Pairing:

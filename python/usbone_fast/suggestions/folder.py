@@ -10,7 +10,8 @@ from .._arguments import Pair
 from .._output import results_in
 from ..batch import Options
 from ..batch.part import open_source
-from ..datasets.folders import is_annotation, list_files
+from ..datasets.classes import Choice
+from ..datasets.folders import scans_and_labels
 from ..datasets.formats import labelme
 from ..datasets.marks import Points
 from ..datasets.scans import Origin, Scan, write_png
@@ -65,7 +66,7 @@ def check_no_labels(folder: Path) -> None:
     results = results_in(folder)
     if not any(Scan(path, path.name).origin for path in results):
         return
-    for path in filter(is_annotation, list_files(folder)):
+    for path in scans_and_labels(folder, Choice())[1]:
         is_other_command_s = path in results and path.with_suffix(".png") not in results
         if not is_other_command_s and not _is_untouched(path):
             raise FileExistsError(
