@@ -1,8 +1,10 @@
+import re
 import shutil
 
 import numpy as np
 import pytest
 from helpers import small_scene, write_dataset
+from in_process import run
 from PIL import Image
 
 import usbone_fast as ub
@@ -105,6 +107,19 @@ def test_spacing_by_axis_and_by_argument(manifest):
     pair = "images/0.png,labels/0.png"
     path.write_text(f"image,label,row_spacing_mm,column_spacing_mm\n{pair},0.1,0.3\n{pair}\n")
     assert [e.spacing for e in ub.Dataset.open(path, 0.2)] == [(0.1, 0.3), (0.2, 0.2)]
+
+
+def test_a_depth_scales_the_pictures_that_state_no_scale(manifest):
+    depth_mm = 0.2 * len(small_scene(0).frame)
+    for example in ub.Dataset(manifest.parent, depth=depth_mm):
+        assert example.spacing == pytest.approx((0.2, 0.2), rel=0.01)
+    assert {example.spacing for example in ub.Dataset(manifest, depth=100)} == {(0.2, 0.2)}
+    scores = run(
+        "evaluate", manifest.parent, "--depth", depth_mm, "--masks", manifest.parent / "labels"
+    )
+    assert re.search(r"F@2 +1\.000", scores)
+    with pytest.raises(ValueError, match="not both"):
+        ub.Dataset(manifest, spacing=0.2, depth=depth_mm)
 
 
 def test_folders_are_paired_by_name(manifest, tmp_path):

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from click import BadParameter, Context, FloatRange, IntRange, Parameter, argument, option
+from click import BadParameter, Context, FloatRange, IntRange, Parameter, option
 from click import Path as PathType
 
 from .. import _core
@@ -62,7 +62,6 @@ with_min_confidence = option(
     metavar="P",
     help="Leave out the points with less confidence than this.",
 )
-with_manifest = argument("manifest", type=PATH)
 
 
 def parse_spacing(text: str | None) -> float | Pair | None:

@@ -6,28 +6,26 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from click import IntRange, command, option
+from click import IntRange, argument, command, option
 
 from .._output import OutputFolder
 from .common import (
     PATH,
     complain,
-    parse_spacing,
     printable,
     say,
     with_force,
-    with_manifest,
     with_seed,
-    with_spacing,
     with_threads,
 )
-from .labels import FILLED, with_classes, with_filled
+from .labels import FILLED, OpenDataset, with_labels
 
 if TYPE_CHECKING:
     from ..datasets.marks import Filled
     from ..evaluation import Comparison
     from ..evaluation.tables import Table
 
+with_manifest = argument("manifest", type=PATH, metavar="DATASET")
 with_json = option(
     "--json", "as_json", is_flag=True, help="Print all figures as JSON, keyed by model."
 )
@@ -103,9 +101,7 @@ def _run(
     "--masks-class", "masks_classes", multiple=True, metavar="CLASS", help="--class, for --masks."
 )
 @option("--masks-filled", type=FILLED, help="--filled, for --masks.")
-@with_spacing
-@with_classes
-@with_filled
+@with_labels
 @with_json
 @with_report
 @with_threads
@@ -116,9 +112,7 @@ def evaluate(
     masks: tuple[Path, ...],
     masks_classes: tuple[str, ...],
     masks_filled: "Filled | None",
-    spacing: str | None,
-    classes: tuple[str, ...],
-    filled: "Filled | None",
+    open_dataset: OpenDataset,
     as_json: bool,
     report: Path | None,
     threads: int | None,
@@ -126,15 +120,14 @@ def evaluate(
 ) -> None:
     """Score and compare models on labelled frames.
 
-    MANIFEST may also be a folder of images and their labels.
+    DATASET is a manifest, or a folder of images and their labels.
     """
-    from ..datasets import Dataset
     from ..evaluation import compare
 
     _run(
         lambda: compare(
             models or ([] if masks else ["default"]),
-            Dataset.open(manifest, parse_spacing(spacing), classes=classes, filled=filled),
+            open_dataset(manifest),
             masks=masks,
             masks_classes=masks_classes,
             masks_filled=masks_filled,
@@ -157,9 +150,7 @@ def evaluate(
     help='Such as logistic or "forest recipe=bundled"; may be repeated.',
 )
 @option("--splits", type=IntRange(1), default=5, help="Each holds out a fifth of the subjects.")
-@with_spacing
-@with_classes
-@with_filled
+@with_labels
 @with_seed
 @with_json
 @with_report
@@ -169,9 +160,7 @@ def cross_validate(
     manifest: Path,
     methods: tuple[str, ...],
     splits: int,
-    spacing: str | None,
-    classes: tuple[str, ...],
-    filled: "Filled | None",
+    open_dataset: OpenDataset,
     seed: int,
     as_json: bool,
     report: Path | None,
@@ -180,12 +169,11 @@ def cross_validate(
 ) -> None:
     """Compare methods by retraining each on several subject-wise splits."""
     from ..crossvalidation import cross_validate as run
-    from ..datasets import Dataset
 
     _run(
         lambda: run(
             methods,
-            Dataset.open(manifest, parse_spacing(spacing), classes=classes, filled=filled),
+            open_dataset(manifest),
             splits=splits,
             seed=seed,
             threads=threads,

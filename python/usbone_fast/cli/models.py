@@ -1,9 +1,7 @@
 """`usbone train`, `usbone export` and `usbone info`."""
 
 import json
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from click import argument, command, option
 
@@ -11,20 +9,14 @@ from .. import _core
 from ..model import Model
 from .common import (
     PATH,
-    parse_spacing,
     refuse_to_replace,
     say,
     with_force,
-    with_manifest,
     with_model,
     with_seed,
-    with_spacing,
     with_threads,
 )
-from .labels import with_classes, with_filled
-
-if TYPE_CHECKING:
-    from ..datasets.marks import Filled
+from .labels import OpenDataset, with_labels
 
 with_output = option(
     "--output", "-o", required=True, type=PATH, metavar="FILE", help="The file to write."
@@ -33,7 +25,7 @@ with_output = option(
 
 @command(short_help="Train a model.")
 @argument("method")
-@with_manifest
+@argument("datasets", nargs=-1, required=True, type=PATH)
 @with_output
 @option(
     "--recipe", help="paper (the default for forest and logistic), bundled (for networks) or world."
@@ -46,49 +38,47 @@ with_output = option(
     help="Change an option, such as trees=8 or steps=500.",
 )
 @option(
-    "--validation", type=PATH, metavar="MANIFEST", help="Frames of other subjects to validate on."
+    "--validation",
+    multiple=True,
+    type=PATH,
+    metavar="DATASET",
+    help="Frames of other subjects to validate on; may be repeated.",
 )
 @option("--from", "start", metavar="MODEL", help="Fine-tune this network.")
-@with_spacing
-@with_classes
-@with_filled
+@with_labels
 @with_seed
 @with_threads
 @with_force
 def train(
     method: str,
-    manifest: Path,
+    datasets: tuple[Path, ...],
     output: Path,
     recipe: str | None,
     settings: tuple[str, ...],
-    validation: Path | None,
+    validation: tuple[Path, ...],
     start: str | None,
-    spacing: str | None,
-    classes: tuple[str, ...],
-    filled: "Filled | None",
+    open_dataset: OpenDataset,
     seed: int,
     threads: int | None,
     force: bool,
 ) -> None:
     """Train a forest, logistic, fusion or unet model.
 
-    MANIFEST may also be a folder of images and their labels. An interrupted
-    network resumes when the command is repeated.
+    Each of DATASETS is a manifest, or a folder of images and their labels. An
+    interrupted network resumes when the command is repeated.
     """
     from .. import training
-    from ..datasets import Dataset
     from ..training.options import parse_settings
 
     refuse_to_replace([output], force)
     changes = parse_settings(settings)
     training.choose_options(method, recipe, Model(start) if start else None, changes)
-    read = partial(Dataset.open, spacing=parse_spacing(spacing), classes=classes, filled=filled)
     training.train(
         method,
-        read(manifest),
+        list(map(open_dataset, datasets)),
         output,
         recipe=recipe,
-        validation=read(validation) if validation else None,
+        validation=list(map(open_dataset, validation)) or None,
         start=start,
         seed=seed,
         threads=threads,

@@ -14,7 +14,7 @@ from ..model import PathLike
 from .classes import Choice, ClassesLike
 from .example import UNKNOWN_SUBJECT, Example
 from .folders import gather_folders, images_and_labels
-from .gathering import Gatherer, checked_spacing
+from .gathering import Gatherer, GivenScale, checked_spacing
 from .labels import ControlPoints, as_drawing
 from .manifests import gather_manifest
 from .marks import Filled
@@ -34,6 +34,8 @@ class Dataset:
         A manifest's path or a folder, as for `open`; or examples of other datasets.
     spacing
         Millimetres per pixel, for frames whose manifest and file state none.
+    depth
+        In place of `spacing`: the field's depth in millimetres, as the scanner's screen states it.
     classes
         Which of the labels' classes are bone, if they have several: values, names or colours.
     filled
@@ -51,12 +53,13 @@ class Dataset:
         name: str = "the dataset",
         *,
         spacing: SpacingLike | None = None,
+        depth: float | None = None,
         classes: ClassesLike = (),
         filled: Filled | None = None,
     ) -> None:
         self.notes: list[str] = []
         if isinstance(examples, str | os.PathLike):
-            opened = self.open(examples, spacing, classes=classes, filled=filled)
+            opened = self.open(examples, spacing, depth=depth, classes=classes, filled=filled)
             examples, name, self.notes = opened.examples, opened.name, opened.notes
         self.examples: list[Example] = list(examples)
         self.name: str = name
@@ -75,6 +78,7 @@ class Dataset:
         source: DatasetLike,
         spacing: SpacingLike | None = None,
         *,
+        depth: float | None = None,
         classes: ClassesLike = (),
         filled: Filled | None = None,
     ) -> "Dataset":
@@ -86,8 +90,10 @@ class Dataset:
         path = Path(source)
         if path.is_dir() or (path.suffix.lower() == ".xml" and path.exists()):
             images, labels = images_and_labels(path)
-            return cls.from_folders(images, labels, spacing, classes=classes, filled=filled)
-        return cls.from_manifest(path, spacing, classes=classes, filled=filled)
+            return cls.from_folders(
+                images, labels, spacing, depth=depth, classes=classes, filled=filled
+            )
+        return cls.from_manifest(path, spacing, depth=depth, classes=classes, filled=filled)
 
     @classmethod
     def from_manifest(
@@ -95,12 +101,13 @@ class Dataset:
         path: PathLike,
         spacing: SpacingLike | None = None,
         *,
+        depth: float | None = None,
         classes: ClassesLike = (),
         filled: Filled | None = None,
     ) -> "Dataset":
         """From a CSV file with the columns image, label, subject and spacing_mm."""
         choice = Choice.of(classes, filled)
-        return cls._gathered(gather_manifest(Path(path), spacing), choice)
+        return cls._gathered(gather_manifest(Path(path), GivenScale(spacing, depth)), choice)
 
     @classmethod
     def from_folders(
@@ -109,12 +116,13 @@ class Dataset:
         labels: PathLike,
         spacing: SpacingLike | None = None,
         *,
+        depth: float | None = None,
         classes: ClassesLike = (),
         filled: Filled | None = None,
     ) -> "Dataset":
         """From two folders whose files are paired by name. Subfolders are subjects."""
-        choice = Choice.of(classes, filled)
-        return cls._gathered(*gather_folders(Path(images), Path(labels), spacing, choice))
+        scale, choice = GivenScale(spacing, depth), Choice.of(classes, filled)
+        return cls._gathered(*gather_folders(Path(images), Path(labels), scale, choice))
 
     @classmethod
     def from_arrays(

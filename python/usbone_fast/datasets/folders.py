@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from .._arguments import SpacingLike
 from ..io.folders import find_files
 from ..io.reader import is_recording
 from .classes import Choice
 from .formats import ANNOTATION_SUFFIXES, LabelReader, is_readable
-from .gathering import Gatherer
+from .gathering import Gatherer, GivenScale
 from .pairing import Pairing, masks_among
 from .paths import some_of
 from .scans import Scan
 
 _LABEL_ENTRIES = ("labels", "masks", "annotations", "annotations.xml")
-_NO_SPACING = "it does not state its scale, so a spacing is required (--spacing)"
+_NO_SPACING = "it does not state its scale, so a spacing is required"
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -75,10 +74,10 @@ def _gather(
     scan_files: Sequence[Path],
     labels: Path,
     label_files: Sequence[Path],
-    spacing: SpacingLike | None,
+    scale: GivenScale,
     choice: Choice,
 ) -> tuple[Gatherer, Choice]:
-    gatherer = Gatherer(str(images), spacing, _NO_SPACING)
+    gatherer = Gatherer(str(images), scale, _NO_SPACING)
     scans = [Scan(path, path.relative_to(images).as_posix()) for path in scan_files]
     folder = LabelFolder(scans, labels, label_files, gatherer.reader, choice)
     gatherer.notes += folder.notes
@@ -99,7 +98,7 @@ def _gather(
 
 
 def gather_folders(
-    images: Path, labels: Path, spacing: SpacingLike | None, choice: Choice
+    images: Path, labels: Path, scale: GivenScale, choice: Choice
 ) -> tuple[Gatherer, Choice]:
     """From a folder of scans, and a folder of labels or one CVAT file."""
     if images == labels:
@@ -116,7 +115,7 @@ def gather_folders(
             "like 1_mask.png, or in a word that you give as --class"
         )
     return _gather(
-        images, scans, labels.parent if labels.is_file() else labels, files, spacing, choice
+        images, scans, labels.parent if labels.is_file() else labels, files, scale, choice
     )
 
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import _core
 from .._arguments import Pair, SpacingLike, as_spacing, as_threads
 from .._parallel import ordered_map
+from ..io.placement import Choices
 from .classes import Choice
 from .example import UNKNOWN_SUBJECT, Example
 from .formats import LabelReader
@@ -43,16 +44,30 @@ def read_labels(reader: LabelReader, paths: Sequence[Path], scan: Scan, spacing:
     return merged
 
 
+@dataclass(frozen=True)
+class GivenScale:
+    """The user's scale, for the frames whose manifest and file state none."""
+
+    spacing: SpacingLike | None
+    depth_mm: float | None
+
+    def __post_init__(self) -> None:
+        Choices(spacing=self.spacing, depth=self.depth_mm)
+
+    def of(self, scan: Scan) -> Pair | None:
+        if self.depth_mm is not None:
+            return scan.spacing_at_depth(self.depth_mm)
+        return None if self.spacing is None else scan.given_spacing(self.spacing)
+
+
 class Gatherer:
     """The examples of one dataset, as they are read."""
 
-    def __init__(self, name: str, spacing: SpacingLike | None, no_spacing: str) -> None:
+    def __init__(self, name: str, scale: GivenScale, no_spacing: str) -> None:
         self.name = name
         self.reader = LabelReader()
         self.notes: list[str] = []
-        if spacing is not None:
-            checked_spacing(spacing)
-        self._fallback = spacing
+        self._scale = scale
         self._no_spacing = no_spacing
         self._found: list[Example | str] = []  # With each fault in its place.
         self._unchecked: list[str] = []
@@ -68,12 +83,11 @@ class Gatherer:
             self._found.append(f"{place}: {error}")
 
     def _spacing(self, given: SpacingLike | None, scan: Scan, frame: int | None) -> Pair:
-        if given is None and (stated := scan.spacing(frame)):
-            return checked_spacing(stated)
-        spacing = self._fallback if given is None else given
-        if spacing is None:
-            raise ValueError(f"{self._no_spacing}: a scale is never guessed")
-        return checked_spacing(scan.given_spacing(spacing))
+        if given is not None:
+            return checked_spacing(scan.given_spacing(given))
+        if spacing := scan.spacing(frame) or self._scale.of(scan):
+            return checked_spacing(spacing)
+        raise ValueError(f"{self._no_spacing} (--spacing or --depth): a scale is never guessed")
 
     def _drawings(
         self, scan: Scan, labels: Sequence[Path], spacing: SpacingLike | None

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from pathlib import Path
 
-from .._arguments import Pair, SpacingLike
+from .._arguments import Pair
 from ..io.tables import Row, parse_number, read_table
-from .gathering import Gatherer
+from .gathering import Gatherer, GivenScale
 from .paths import FileFinder, fold, some_of
 from .scans import Scan
 
@@ -54,9 +54,9 @@ def _with_several_labels(rows: list[Row]) -> list[str]:
     return [image for (image, _), names in labels.items() if len(names) > 1]
 
 
-def gather_manifest(path: Path, spacing: SpacingLike | None) -> Gatherer:
+def gather_manifest(path: Path, scale: GivenScale) -> Gatherer:
     rows = read_table(path, {"image", "label"}.issubset, "image,label,subject,spacing_mm")
-    gatherer = Gatherer(str(path), spacing, no_spacing="it has no spacing_mm")
+    gatherer = Gatherer(str(path), scale, no_spacing="it has no spacing_mm, and none is given")
     files, scans = FileFinder(path.parent), dict[Path, Scan]()
     for row in rows:
         with gatherer.entry(f"row {row.number}"):

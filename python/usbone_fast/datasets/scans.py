@@ -42,7 +42,7 @@ class Scan:
     def __init__(self, path: Path, name: str) -> None:
         self.path = path
         self.name = name  #: As a manifest or a folder has it.
-        self._given: dict[Pair, Pair] = {}
+        self._given: dict[Pair | float, Pair] = {}  # By the user's spacing, or depth.
         self._wanted: set[int] = set()
         self._last = 0
         self._waiting: dict[int, Frame] = {}
@@ -90,6 +90,12 @@ class Scan:
             return self.origin.spacing_mm if self.origin else None
         indices = range(self.count) if index is None else [index]
         return next(filter(None, (self.recording.placement(i).spacing for i in indices)), None)
+
+    def spacing_at_depth(self, depth_mm: float) -> Pair:
+        """The spacing at which its field is so deep."""
+        if depth_mm not in self._given:
+            self._given[depth_mm] = as_spacing(read(self.path, depth=depth_mm).spacing)
+        return self._given[depth_mm]
 
     def given_spacing(self, spacing: SpacingLike) -> Pair:
         """The user's spacing. One number leaves the shape of a pixel to a file that states it."""
