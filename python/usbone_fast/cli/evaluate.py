@@ -75,8 +75,8 @@ def _run(
         return
     with OutputFolder(report, "report", force=force, names=REPORT_FILES) as output:
         comparison = compare()
-        _print(comparison, as_json)
-        write_report(comparison, output)
+        write_report(comparison, output)  # First, since a closed pipe would end the command.
+    _print(comparison, as_json)
     complain(f"The report is {report / REPORT_FILES[0]}.", "note")
 
 
