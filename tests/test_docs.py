@@ -72,6 +72,8 @@ def serve(arguments):
 
 @with_blocks("sh")
 def test_commands_run(page, folder):
+    if page.name == "adapting.md":
+        pytest.skip("test_adapting.py follows it")
     if page.name == "evaluation.md":
         ub.Model("forest").save("ours.safetensors")
     for line in "".join(blocks(page, "sh")).splitlines():
@@ -94,9 +96,12 @@ def test_python_runs(page, folder):
     names = {}
     for code in blocks(page, "python"):
         exec(code, names)
-    assert (
-        len(names["surface"].points) if "surface" in names else ub.Model("calibrated.safetensors")
-    )
+    if page.name == "datasets.md":
+        assert ub.evaluate("default", names["drawn"])["frames"] == 2
+    elif page.name == "evaluation.md":
+        assert ub.Model("calibrated.safetensors")
+    else:
+        assert len(names["surface"].points)
 
 
 @with_blocks("c", "cpp", "cmake")
@@ -112,7 +117,7 @@ def test_compiled_examples_are_excerpts_of_tested_programs(page):
 
 
 def test_the_example_manifest_is_read(folder):
-    (text,) = blocks(ROOT / "docs/training.md", "csv")
+    (text,) = blocks(ROOT / "docs/datasets.md", "csv")
     shutil.copy("frames/images/0.png", "frames/images/001.png")
     shutil.copy("frames/labels/0.png", "frames/labels/001.png")
     Path("frames/example.csv").write_text(text)
