@@ -62,8 +62,34 @@ struct Edge {
   bool sharp = false;  ///< Whether the echoes are cut off there, and do not fade or taper.
 };
 
+/// The samples of the lines that a walk has last passed, so that each line is read only once.
+/// Neighbouring samples lie half a line apart here, which lets the compiler use vectors.
+struct SampledLines {
+  static constexpr int kStride = 2;  ///< Between lines.
+  static constexpr int kKept = 32;
+  static constexpr int kPairs = Lines::kSamples / 2;
+  unsigned char levels[kKept][Lines::kSamples];
+
+  [[nodiscard]] USBONE_SHARED const unsigned char* of(int line) const { return levels[slot(line)]; }
+
+  template <class Scanner>
+  USBONE_SHARED void read(const Lines& lines, int first, int count, const Scanner& scan) {
+    scan.each(count, kPairs, [this, lines, first](int i, int pair) {
+      const int line = first + kStride * i;
+      levels[slot(line)][pair] = static_cast<unsigned char>(lines.sample(line, 2 * pair));
+      levels[slot(line)][kPairs + pair] =
+          static_cast<unsigned char>(lines.sample(line, 2 * pair + 1));
+    });
+  }
+
+ private:
+  static USBONE_SHARED int slot(int line) { return (line + kStride * kKept) / kStride % kKept; }
+};
+
 struct SideNotes {
   int totals[16];  ///< Of the lines that are judged at once.
+  int first_mark;
+  SampledLines sampled;
 };
 
 /// How the samples of a line vote on whether the field has ended. The three counts share one
@@ -74,18 +100,28 @@ struct LineVotes {
   static constexpr int kMarked = 1 << 16;  ///< Unlike the start of the line.
   int sum;
 
-  static USBONE_SHARED int of_sample(const Lines& lines, int line, int k) {
+  /// Of two neighbouring samples. The lines from kRinging before to the next must have been read.
+  static USBONE_SHARED int of_pair(const SampledLines& sampled, int line, int pair) {
     constexpr int kSaturated = 250;  // A near field may be flat white.
     constexpr int kLeastJump = 8;
-    const int level = lines.sample(line, k);
-    const int jump = difference(level, lines.sample(line - kRinging, k));
-    const int ripple = max(difference(level, lines.sample(line, k ^ 1)),
-                           difference(level, lines.sample(line + 2, k)));
-    // Compression ripples in proportion to the jump. Speckle would defeat a branch predictor.
-    const int flat = (5 * ripple <= clamp(jump, 10, 45) ? 1 : 0) & (level < kSaturated ? 1 : 0);
-    const int jumps = jump >= kLeastJump ? 1 : 0;
-    const int marked = differs(level, lines.sample(line, 0)) ? 1 : 0;
-    return (flat & jumps) * kStops + (1 - flat) * kGoesOn + marked * kMarked;
+    const unsigned char* here = sampled.of(line);
+    const unsigned char* inward = sampled.of(line - kRinging);
+    const unsigned char* next = sampled.of(line + SampledLines::kStride);
+    const int other = SampledLines::kPairs + pair;
+    const auto apart = [](unsigned char a, unsigned char b) {
+      return static_cast<unsigned char>(difference(a, b));
+    };
+    const auto vote = [&](int k) {
+      const unsigned char jump = apart(here[k], inward[k]);
+      const unsigned char ripple = max(apart(here[pair], here[other]), apart(here[k], next[k]));
+      // Compression ripples in proportion to the jump. Speckle would defeat a branch predictor.
+      const int allowed = clamp<unsigned char>(jump, 10, 45);
+      const int flat = (5 * ripple <= allowed ? 1 : 0) & (here[k] < kSaturated ? 1 : 0);
+      const int jumps = jump >= kLeastJump ? 1 : 0;
+      const int marked = apart(here[k], here[0]) > kBorderTolerance ? 1 : 0;
+      return (flat & jumps) * kStops + (1 - flat) * kGoesOn + marked * kMarked;
+    };
+    return vote(pair) + vote(other);
   }
   [[nodiscard]] USBONE_SHARED int going_on() const { return sum % kMarked / kGoesOn; }
   /// Whether `ratio` times as many samples stop as go on.
@@ -97,10 +133,11 @@ struct LineVotes {
 };
 
 template <class Scanner>
-USBONE_SHARED bool is_blank(const Lines& lines, int line, const Scanner& scan) {
+USBONE_SHARED bool is_blank(const Lines& lines, int line, const Scanner& scan, SideNotes& notes) {
   const int level = lines.sample(line, 0);
-  return scan.total(lines.length(),
-                    [&](int i) { return differs(lines.pixel(line, i), level) ? 1 : 0; }) == 0;
+  const auto marked = [&](int /*group*/, int i) { return differs(lines.pixel(line, i), level); };
+  scan.firsts(1, lines.length(), marked, &notes.first_mark);
+  return notes.first_mark == lines.length();
 }
 
 /// Whether a column starts with unbroken echoes. Then what is flat below them is the shadow of a
@@ -146,7 +183,8 @@ USBONE_SHARED Edge edge_before(const Lines& lines, int flat, const Scanner& scan
 template <class Scanner>
 USBONE_SHARED Edge find_edge(const Lines& lines, Area body, Area core, const Scanner& scan,
                              SideNotes& notes) {
-  constexpr int kStride = 2;
+  constexpr int kStride = SampledLines::kStride;
+  constexpr int kBehind = kRinging / kStride + 1;  // The lines up to the one that is judged.
   constexpr int kAtOnce = Scanner::kLinesAtOnce;
   constexpr int kWidestLabel = 8;  // In cells.
   // How many times as many samples must stop as go on. Where speckle lies beyond, nearly all.
@@ -156,21 +194,26 @@ USBONE_SHARED Edge find_edge(const Lines& lines, Area body, Area core, const Sca
   const int rim = lines.first_outside(body) - blur;
   const int start =
       max(lines.first_outside(core) - blur, rim - kWidestLabel * lines.count() / kCells);
+  SampledLines& sampled = notes.sampled;
+  sampled.read(lines, max(start, kRinging) - kRinging, kBehind, scan);
   for (int first = max(start, kRinging); first < lines.count(); first += kStride * kAtOnce) {
-    const auto vote = [&](int i, int k) {
-      return LineVotes::of_sample(lines, first + kStride * i, k);
+    sampled.read(lines, first + kStride, kAtOnce, scan);
+    const auto vote = [&](int i, int pair) {
+      return LineVotes::of_pair(sampled, first + kStride * i, pair);
     };
-    scan.totals(kAtOnce, Lines::kSamples, vote, notes.totals);
+    scan.totals(kAtOnce, SampledLines::kPairs, vote, notes.totals);
     for (int i = 0, line = first; i < kAtOnce && line < lines.count(); ++i, line += kStride) {
       const LineVotes votes{notes.totals[i]};
       if ((votes.stop_by(line < rim ? kWithinBody : kAtRim) && !has_near_field(lines, line)) ||
-          (line >= rim && votes.unmarked() && is_blank(lines, line, scan))) {
+          (line >= rim && votes.unmarked() && is_blank(lines, line, scan, notes))) {
         return edge_before(lines, line, scan, notes);
       }
     }
   }
-  const auto at_border = [&](int k) { return LineVotes::of_sample(lines, lines.count() - 1, k); };
-  const LineVotes votes{scan.total(Lines::kSamples, at_border)};
+  const int last = lines.count() - 1;
+  sampled.read(lines, last - kRinging, kBehind + 1, scan);
+  const auto at_border = [&](int pair) { return LineVotes::of_pair(sampled, last, pair); };
+  const LineVotes votes{scan.total(SampledLines::kPairs, at_border)};
   return {lines.boundary(lines.count()), 0, votes.going_on() >= Lines::kSamples / 4};
 }
 
