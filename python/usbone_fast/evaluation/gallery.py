@@ -98,10 +98,11 @@ def _picture(results: Results, model: int, index: int) -> Picture:
 def gallery(results: Results, model: int) -> dict[str, list[Picture]]:
     order = np.argsort(results.column("f2")[model], kind="stable")
     middle = max(0, (len(order) - _MEDIAN) // 2)
-    worst = worst_frames(results, model)
-    median = [index for index in order[middle : middle + _MEDIAN].tolist() if index not in worst]
-    chosen = {"Worst frames, from different clips": worst, "Median frames": median}
+    chosen = {
+        "Worst frames, from different clips": worst_frames(results, model),
+        "Median frames": order[middle : middle + _MEDIAN].tolist(),
+    }
     # In the dataset's order, since going back in a clip decodes it anew.
     indices = sorted({index for each in chosen.values() for index in each})
     pictures = {index: _picture(results, model, index) for index in indices}
-    return {title: [pictures[index] for index in each] for title, each in chosen.items() if each}
+    return {title: [pictures[index] for index in each] for title, each in chosen.items()}
