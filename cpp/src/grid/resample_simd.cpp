@@ -9,10 +9,13 @@ template <class T>
 void mix_rows(ImageView<const T> from, AxisWeights down, int y, float* line) {
   const T* top = from[down.first[y]];
   const float* weights = down.weights + static_cast<std::ptrdiff_t>(y) * down.taps;
+  // A frame is seldom in the cache, and the processor does not foresee reads from several rows.
+  const int ahead = min(2 * down.taps, from.rows - down.first[y] - down.taps);
   const auto mix = [&]<int N>(int x) {
     Floats sum[N] = {};
     for (int t = 0; t < down.taps; ++t) {
       const T* row = top + t * from.stride + x;
+      if constexpr (sizeof(T) == 1) prefetch(row + ahead * from.stride);
       USBONE_UNROLL
       for (int i = 0; i < N; ++i) sum[i] += weights[t] * load_floats(row + i * kLanes);
     }
