@@ -112,6 +112,7 @@ struct Convolve {
   Constant<float> biases;
   bool quantised;
   bool linear;
+  float ceiling;  ///< The largest of its results, if they are bytes.
 
   /// Row r of the tensor cores' product h is channel 4 * (r / 2) + 2 * h + r % 2, so that a lane
   /// gets a whole block. A lane's two weights lie together, and a step's in the order of the lanes.
@@ -159,7 +160,7 @@ struct Convolve {
     if (quantised && !linear) {
       USBONE_UNROLL
       for (int i = 0; i < 16; ++i) {
-        const auto level = static_cast<unsigned>(clamp(value(i / 4, i % 4), 0.0F, 255.0F));
+        const auto level = static_cast<unsigned>(clamp(value(i / 4, i % 4), 0.0F, ceiling));
         words[i / 4] |= static_cast<int>(level << 8 * (i % 4));
       }
       return put(frame, out, other, first_channel() / 4, y, x, words);

@@ -210,8 +210,8 @@ def local_phase(frame, spacing, wavelengths=(2, 4)):
     return by_peak(tensor * energy * angle)
 
 
-def network(layers, tensors, block, image, phase):
-    """In floats, on (channels, rows, columns) arrays."""
+def network(layers, tensors, block, image, phase, steps=()):
+    """In floats, on (channels, rows, columns) arrays. `steps` rounds some layers, by index."""
     rows, columns = image.shape
     values, sizes = [], [(-(-rows // block), -(-columns // block))]
     for _ in range(8):
@@ -235,6 +235,9 @@ def network(layers, tensors, block, image, phase):
             windows = np.lib.stride_tricks.sliding_window_view(padded, weight.shape[2:], (1, 2))
             x = np.einsum("oikl,iyxkl->oyx", weight, windows, optimize=True) + bias[:, None, None]
             x = np.maximum(x, 0) if layer["relu"] else x
+            if index in steps:
+                step = tensors[f"layer{index}.range"][:, None, None] / steps[index]
+                x = np.minimum(np.floor(x / step + 0.5), steps[index]) * step
         elif layer["op"] == "pool":
             level, x = level + 1, blocks(x, 2).max(axis=0)
         elif layer["op"] == "upsample":

@@ -135,8 +135,8 @@ def _with_optional(description: Mapping[str, Any], **entries: Any) -> dict[str, 
     tracing = changed["tracing"] = dict(changed["tracing"])
     if tracing.get("min_probability") == 0:
         del tracing["min_probability"]
-    gated = changed["parameters"].get("gates")
-    needs_3 = "max_rows" in changed or "min_probability" in tracing or gated
+    gated, precision = map(changed["parameters"].get, ("gates", "precision"))
+    needs_3 = "max_rows" in changed or "min_probability" in tracing or gated or precision == "int6"
     return changed | {"format_version": 3 if needs_3 else 2}
 
 

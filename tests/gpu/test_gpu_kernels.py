@@ -109,11 +109,12 @@ def test_network(xp, name, shape):
     exact = kernels.network(*inputs, model.replace(precision="float32")).get()
     np.testing.assert_allclose(exact, network_oracle(model, image, phase), atol=1e-5)
     # The integer sums are the CPU's, but for an activation that rounds the other way.
-    difference = np.abs(
-        kernels.network(*inputs, model).get() - kernels.network(image, phase, model)
-    )
-    assert difference.max() < 0.01
-    assert np.median(difference) < 1e-6
+    for rounded in (model, model.replace(precision="int6")):
+        difference = np.abs(
+            kernels.network(*inputs, rounded).get() - kernels.network(image, phase, rounded)
+        )
+        assert difference.max() < 0.01
+        assert np.median(difference) < 1e-6
 
 
 def test_tensor_cores_that_fail_their_check_are_not_used(xp, twin):

@@ -1,4 +1,5 @@
 import numpy as np
+import oracles
 import pytest
 from helpers import ARCHITECTURES, SHAPES, network_oracle, random_network, small_scene, speckle
 
@@ -12,15 +13,16 @@ from usbone_fast.training.network.options import NetworkOptions
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", ARCHITECTURES)
-def test_both_precisions_match_the_definition(name, shape):
+def test_all_precisions_match_the_definition(name, shape):
     model = random_network(ARCHITECTURES[name])
     image, phase = speckle(shape), speckle(shape, 1) / 255
     reference = network_oracle(model, image, phase)
     exact = kernels.network(image, phase, model.replace(precision="float32"))
     np.testing.assert_allclose(exact, reference, atol=1e-5)
-    quantised = kernels.network(image, phase, model, threads=1)
-    np.testing.assert_allclose(quantised, reference, atol=0.04)
-    np.testing.assert_array_equal(kernels.network(image, phase, model, threads=3), quantised)
+    for rounded, tolerance in ((model, 0.04), (model.replace(precision="int6"), 4 * 0.04)):
+        quantised = kernels.network(image, phase, rounded, threads=1)
+        np.testing.assert_allclose(quantised, reference, atol=tolerance)
+        np.testing.assert_array_equal(kernels.network(image, phase, rounded, threads=3), quantised)
 
 
 def test_the_largest_bytes_and_weights_do_not_saturate():
@@ -92,6 +94,43 @@ def test_sums_are_exact_in_a_wide_layer():
     np.testing.assert_allclose(kernels.network(pixels, model=model), expected, atol=2e-6)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (2, 70), (70, 3), (37, 51), (64, 64), (90, 134)])
+@pytest.mark.parametrize(("depth", "count"), [(3, 2), (52, 44)])
+def test_sums_are_exact_at_6_bits(depth, count, shape):
+    # Shifted copies of a harsh image meet whole weights, whose Winograd transforms nearly overflow.
+    random, graph = np.random.default_rng(3), Builder()
+    copies = graph.conv(graph.conv(graph.add("input", source="image"), 4, kernel=1), depth)
+    graph.add("output", graph.conv(graph.conv(copies, count), 4, kernel=1, relu=False))
+    picks = np.eye(36)[random.integers(36, size=depth)].reshape(depth, 4, 3, 3)
+    weight = random.integers(-13, 14, (count, depth, 3, 3))
+    weight[:, 0] = [[64, 0, 0], [0, 0, 0], [0, 0, 0]]
+    weight[:, 1] = [[-14, -14, -14], [-14, -10, -14], [-14, -14, -14]]
+    weight[:, 2] = [[14, -14, 14], [-14, 10, -14], [14, -14, 14]]
+    last = random.integers(-64, 65, (4, count, 1, 1))
+    last[:, 0] = 64
+    tensors = {
+        "layer1.weight": 255 * np.eye(4).reshape(4, 4, 1, 1),
+        "layer1.bias": np.zeros(4),
+        "layer1.range": np.full(4, 255),
+        "layer2.weight": picks,
+        "layer2.bias": np.zeros(depth),
+        "layer2.range": np.full(depth, 63),
+        "layer3.weight": weight / 256,
+        "layer3.bias": np.full(count, 32 + 1 / 512),  # So that no result lies between two steps.
+        "layer3.range": np.full(count, 63),
+        "layer4.weight": last / 16384,
+        "layer4.bias": np.zeros(4),
+    }
+    tensors = {name: np.float32(tensor) for name, tensor in tensors.items()}
+    model = trainer.assemble("unet", NetworkOptions(), graph.layers, tensors, {})
+    model = model.replace(precision="int6")
+    pixels = np.clip(random.integers(-60, 120, shape), 0, 255)
+    expected = oracles.network(graph.layers, tensors, 2, pixels, None, steps={2: 63, 3: 63})
+    for threads in (1, 3):
+        found = kernels.network(pixels, model=model, threads=threads)
+        np.testing.assert_allclose(found, expected, atol=2e-6)
+
+
 def remade(model, tensors, **parameters):
     description = model.description | {"format_version": 3}
     description["parameters"] |= parameters
@@ -134,7 +173,7 @@ def gated(model, image, phase, open_share, random):
     return remade(model, tensors, gates=layers), is_open
 
 
-@pytest.mark.parametrize("precision", ["int8", "float32"])
+@pytest.mark.parametrize("precision", ["int6", "int8", "float32"])
 @pytest.mark.parametrize("shape", [(1, 1), (1, 37), (40, 1), (17, 33), (61, 131), (150, 190)])
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_gates_zero_their_closed_tiles_and_change_nothing_else(name, shape, precision):

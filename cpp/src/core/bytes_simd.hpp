@@ -1,5 +1,6 @@
 #pragma once
 // Arithmetic on vectors of words that each hold four bytes.
+#include "core/bytes.hpp"
 #include "core/simd.hpp"
 
 #ifdef __ARM_FEATURE_DOTPROD
@@ -8,9 +9,9 @@
 
 namespace usbone::detail {
 
-/// Arm's bytes must be all signed or all unsigned, so `add_byte_products` takes this from the
-/// unsigned ones. The caller adds back as many times the sum of the signed ones.
-constexpr int kByteOffset = kIsa == Isa::dotprod ? 128 : 0;
+using Bytes = std::uint8_t __attribute__((vector_size(kVectorBytes)));
+
+constexpr int kByteOffset = byte_offset(kIsa);
 
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD)
 #define USBONE_BYTE_PRODUCTS
@@ -60,22 +61,23 @@ USBONE_INLINE Ints widen_pairs(Shorts value) {
 #endif
 }
 
-/// Words whose byte i is `values[i]`, clamped to [0, 255] and truncated.
-USBONE_INLINE Ints saturated_bytes(const Floats (&values)[4]) {
+/// Words whose byte i is `values[i]`, clamped to [0, `ceiling`] and truncated.
+USBONE_INLINE Ints saturated_bytes(const Floats (&values)[4], float ceiling) {
 #if USBONE_VECTOR_BYTES >= 32
   // Packing clamps, and leaves each 16 bytes as four runs of four, which are then transposed.
   const __m128i order = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
 #endif
 #if USBONE_VECTOR_BYTES == 64
   const auto whole = [&](int i) {
-    return _mm512_maskz_cvttps_epi32(0xFFFF, _mm512_maskz_min_ps(0xFFFF, values[i], splat(255)));
+    return _mm512_maskz_cvttps_epi32(0xFFFF,
+                                     _mm512_maskz_min_ps(0xFFFF, values[i], splat(ceiling)));
   };
   const __m512i runs = _mm512_packus_epi16(_mm512_packs_epi32(whole(0), whole(1)),
                                            _mm512_packs_epi32(whole(2), whole(3)));
   return Ints(_mm512_shuffle_epi8(runs, _mm512_maskz_broadcast_i32x4(0xFFFF, order)));
 #elif USBONE_VECTOR_BYTES == 32
   const auto whole = [&](int i) {
-    return _mm256_cvttps_epi32(_mm256_min_ps(values[i], splat(255)));
+    return _mm256_cvttps_epi32(_mm256_min_ps(values[i], splat(ceiling)));
   };
   const __m256i runs = _mm256_packus_epi16(_mm256_packs_epi32(whole(0), whole(1)),
                                            _mm256_packs_epi32(whole(2), whole(3)));
@@ -83,7 +85,8 @@ USBONE_INLINE Ints saturated_bytes(const Floats (&values)[4]) {
 #else
   Ints words{};
   USBONE_UNROLL
-  for (int i = 0; i < 4; ++i) words |= truncate(clamp(values[i], splat(0), splat(255))) << 8 * i;
+  for (int i = 0; i < 4; ++i)
+    words |= truncate(clamp(values[i], splat(0), splat(ceiling))) << 8 * i;
   return words;
 #endif
 }

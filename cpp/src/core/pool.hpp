@@ -21,10 +21,12 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
   ~Pool();
 
+  [[nodiscard]] int threads() const { return static_cast<int>(scratch_.size()); }
+
   /// Starts the threads, and makes room for any later loop that needs no more scratch than this.
   void reserve(std::size_t scratch_floats) {
     peaks_.reserve(kMaxSide / kTile);
-    run(static_cast<int>(scratch_.size()), scratch_floats, [](int, float*) {});
+    run(threads(), scratch_floats, [](int, float*) {});
   }
 
   /// Calls `task(index, scratch)` for each index below `count`, with room for `scratch_floats`

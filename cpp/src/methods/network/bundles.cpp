@@ -10,7 +10,6 @@ namespace usbone::detail {
 namespace {
 
 constexpr int kChannels = 2 * kChannelBlock;
-constexpr int kMostWeight = 128;      // 255 times this still fits a signed 16-bit sum.
 constexpr std::size_t kMostOpen = 8;  // Bundles that wait for a term that fits.
 
 using Words = std::array<std::uint32_t, kChannels>;
@@ -32,15 +31,15 @@ struct Open {
   std::size_t next;  // Its next free place.
   Load load;
 
-  bool take(const Load& more) {
+  bool take(const Load& more, int most_weight) {
     Load total{};
     std::int16_t most = 0;
     for (std::size_t i = 0; i < total.size(); ++i) {
       total[i] = static_cast<std::int16_t>(load[i] + more[i]);
       most = std::max(most, total[i]);
     }
-    if (most <= kMostWeight) load = total;
-    return most <= kMostWeight;
+    if (most <= most_weight) load = total;
+    return most <= most_weight;
   }
 };
 
@@ -49,6 +48,8 @@ struct Open {
 Bundles::Bundles(const Step& step) : starts{0} {
   const std::size_t count = step.terms();
   const std::size_t channels = step.gains.size();
+  // The largest activation times this still fits a signed 16-bit sum.
+  const int most_weight = step.reads_6_bits ? 512 : 128;
   for (std::size_t first = 0; first < channels; first += kChannels) {
     std::vector<Open> open;
     for (std::size_t term = 0; term < count; ++term) {
@@ -58,7 +59,7 @@ Bundles::Bundles(const Step& step) : starts{0} {
       }
       const Load load = load_of(words);
       auto bundle = open.begin();
-      while (bundle != open.end() && !bundle->take(load)) ++bundle;
+      while (bundle != open.end() && !bundle->take(load, most_weight)) ++bundle;
       if (bundle == open.end()) {
         if (open.size() == kMostOpen) open.erase(open.begin());
         bundle = open.insert(open.end(), {terms.size(), load});

@@ -2,6 +2,7 @@
 #include "core/isa.hpp"
 #include "methods/network/graph.hpp"
 #include "methods/network/level.hpp"
+#include "methods/network/winograd.hpp"
 
 namespace usbone::detail {
 
@@ -9,12 +10,14 @@ namespace usbone::detail {
 struct Convolution {
   Level level;
   StripList strips;               ///< Where its results are wanted.
+  SquareList squares;             ///< The same, in place of the strips, for Winograd's way.
   const std::ptrdiff_t* offsets;  ///< Of each input plane and tap, from the level's first plane.
   int terms;
   PlaneList to;
   int blocks;  ///< Of output channels.
   bool quantised;
   bool linear;
+  float ceiling;
   const std::uint32_t* weights;
   const float* gains;
   const float* biases;
@@ -23,10 +26,11 @@ struct Convolution {
   const int* bundle_terms;
   const std::uint32_t* bundle_weights;
   const std::uint32_t* matrices;
+  const std::uint32_t* winograd_weights;
 };
 
 /// A kernel's work comes in items, each some strips of some blocks of channels. They are numbered
-/// by strips first, and then by channels.
+/// by strips first, and then by channels. For Winograd's way, a strip is as many squares as words.
 struct ItemShape {
   int strips;
   int blocks;
@@ -40,6 +44,11 @@ inline constexpr ItemShape kMatrixItem{.strips = 2, .blocks = 2 * kMatrixSide / 
 /// The floats of scratch that AMX needs for a convolution of `terms` terms.
 constexpr std::size_t matrix_scratch(std::size_t terms) {
   return (terms + kMatrixSide) * kMatrixItem.strips * kStripWords;
+}
+
+/// The floats of scratch that Winograd's way needs for a convolution of `planes` planes.
+constexpr std::size_t winograd_scratch(std::size_t planes) {
+  return planes * kPlaces * kVectorItem.strips * kStripWords;
 }
 
 template <Isa>

@@ -2,12 +2,12 @@
 // as any other.
 #include "methods/network/convolution_simd.hpp"
 
+#ifdef USBONE_BYTE_PRODUCTS
+#include "methods/network/winograd_simd.hpp"
+#endif
+
 namespace usbone::detail {
 namespace {
-
-/// With 32 vector registers, two blocks of channels share each load of pixels.
-constexpr int kBlocksInRegisters = kVectorRegisters == 32 ? 2 : 1;
-constexpr int kVectorsInRegisters = 3;
 
 /// Adds the products of a word of pixels with the word of one of four `weights`.
 USBONE_INLINE Floats accumulate(Floats sum, Floats pixels, const std::uint32_t* weights,
@@ -131,7 +131,10 @@ void convolve_items(const Convolution& convolution, int first, int last) {
 
 template <Isa I>
 void ConvolutionKernels<I>::convolve(const Convolution& convolution, int first, int last,
-                                     float* /*scratch*/) {
+                                     [[maybe_unused]] float* scratch) {
+#ifdef USBONE_BYTE_PRODUCTS
+  if (convolution.squares.count > 0) return convolve_squares(convolution, first, last, scratch);
+#endif
   (convolution.quantised ? convolve_items<Ints> : convolve_items<Floats>)(convolution, first, last);
 }
 

@@ -7,6 +7,10 @@
 
 namespace usbone::detail {
 
+/// With 32 vector registers, two blocks of channels share each load of pixels.
+constexpr int kBlocksInRegisters = kVectorRegisters == 32 ? 2 : 1;
+constexpr int kVectorsInRegisters = 3;
+
 USBONE_INLINE Floats as_floats(Floats sum) { return sum; }
 USBONE_INLINE Floats as_floats(Ints sum) { return to_floats(sum); }
 
@@ -32,7 +36,8 @@ USBONE_INLINE void finish(const Convolution& convolution, int block, const int* 
   if (bytes) {
     float* plane = level.row(convolution.to.planes[block], 0);
     USBONE_UNROLL
-    for (int v = 0; v < Vectors; ++v) put(plane, v, saturated_bytes(values[v]));
+    for (int v = 0; v < Vectors; ++v)
+      put(plane, v, saturated_bytes(values[v], convolution.ceiling));
     return;
   }
   USBONE_UNROLL

@@ -1,13 +1,12 @@
 #include "methods/network/graph.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 
-#include "core/isa.hpp"
 #include "core/plane.hpp"
 #include "methods/network/gates.hpp"
+#include "methods/network/quantise.hpp"
 #include "model/model_file.hpp"
 
 namespace usbone::detail {
@@ -16,10 +15,8 @@ namespace {
 constexpr int kMaxLayers = 256;
 constexpr int kMaxChannels = 1024;
 constexpr double kMaxLivePlanes = 1024;  // Counted at the size of level 0.
-// Weights stop at +-64, so that the 16-bit sum of two products cannot saturate without VNNI.
-// Every instruction set then gets the same integer sums.
-constexpr float kWeightSteps = 64;
-constexpr float kActivationSteps = 255;
+constexpr float kStepsOf8Bits = 255;
+constexpr float kStepsOf6Bits = 63;
 
 struct Channel {
   int plane;    // An index into the layer's planes.
@@ -31,6 +28,8 @@ struct Channel {
 struct Value {
   int level = 0;
   bool linear = false;
+  bool has_6_bits = false;  // In every channel.
+  bool has_input = false;   // In any channel.
   std::vector<int> planes;
   std::vector<Channel> channels;
 };
@@ -40,21 +39,6 @@ struct Filters {
   std::size_t side;
   bool linear;
 };
-
-/// Gives an 8-bit convolution's weights the forms that this processor's kernels read.
-void arrange_weights(Step& step) {
-  if (!has_byte_products(active_isa())) step.bundles = Bundles(step);
-  // A matrix that is three quarters empty is no faster than vectors.
-  if (amx_possible() && step.gains.size() > kChannelBlock) step.matrices = weight_matrices(step);
-  if (active_isa() != Isa::dotprod) return;
-  step.weight_sums.resize(step.gains.size());
-  for (std::size_t channel = 0; channel < step.gains.size(); ++channel) {
-    for (std::size_t term = 0; term < step.terms(); ++term) {
-      const auto bytes = std::bit_cast<std::array<std::int8_t, 4>>(step.weight(channel, term));
-      step.weight_sums[channel] += bytes[0] + bytes[1] + bytes[2] + bytes[3];
-    }
-  }
-}
 
 class Compiler {
  public:
@@ -117,7 +101,9 @@ class Compiler {
 
   Value fresh(int level, const std::vector<float>& scales, bool linear) {
     const int lanes = graph_.quantised && !linear ? 4 : 1;
-    Value value{level, linear, {}, {}};
+    Value value;
+    value.level = level;
+    value.linear = linear;
     for (int channel = 0; channel < std::ssize(scales); ++channel) {
       if (channel % lanes == 0) value.planes.push_back(plane_count_++);
       value.channels.push_back({channel / lanes, channel % lanes, scales[channel]});
@@ -140,8 +126,9 @@ class Compiler {
     if (name != "image" && name != "phase") fail("its source '", name, "' is unknown");
     graph_.uses_phase |= name == "phase";
     const std::vector<float> scales(static_cast<std::size_t>(graph_.block) * graph_.block,
-                                    graph_.quantised ? 1 / kActivationSteps : 1);
+                                    graph_.quantised ? 1 / kStepsOf8Bits : 1);
     Value value = fresh(0, scales, false);
+    value.has_input = true;
     add_step(name == "image" ? Step::Kind::image : Step::Kind::phase, {}, value);
     return value;
   }
@@ -150,10 +137,13 @@ class Compiler {
     if (inputs < 1) fail("it has no inputs");
     Value joined;
     joined.level = input(index, 0).level;
+    joined.has_6_bits = true;
     for (int position = 0; position < inputs; ++position) {
       const Value& part = input(index, position);
       if (part.level != joined.level) fail("it joins layers of different sizes");
       if (part.linear) fail("only the output may read a convolution that has no ReLU");
+      joined.has_6_bits &= part.has_6_bits;
+      joined.has_input |= part.has_input;
       for (Channel channel : part.channels) {
         channel.plane += static_cast<int>(joined.planes.size());
         joined.channels.push_back(channel);
@@ -204,40 +194,48 @@ class Compiler {
     const std::size_t depth = from.channels.size();
     auto weights = file_.tensor<float>(name + ".weight", {count, depth, side, side});
     const auto biases = file_.tensor<float>(name + ".bias", {count});
+    // At 6 bits, the first features would lose a dim frame's detail.
+    const bool has_6_bits = graph_.precision == Precision::int6 && !from.has_input;
+    const float ceiling = has_6_bits ? kStepsOf6Bits : kStepsOf8Bits;
     std::vector<float> scales(count, 1);
     if (graph_.quantised && !linear) {
       scales = file_.tensor<float>(name + ".range", {count});
       for (float& scale : scales) {
         check_between("an activation's range", scale, 1e-12, 1e12);
-        scale /= kActivationSteps;
+        scale /= ceiling;
       }
     }
 
     Value value = fresh(from.level, scales, linear);
+    value.has_6_bits = has_6_bits;
     Step& step = add_step(Step::Kind::convolve, from, value);
     const std::size_t padded = round_up(static_cast<int>(count), kChannelBlock);
     step.taps = static_cast<int>(taps);
     step.linear = linear;
+    step.ceiling = ceiling;
+    step.reads_6_bits = from.has_6_bits;
     step.weights.resize(padded * from.planes.size() * taps);
     step.gains.resize(padded);
     step.biases.resize(padded);
     for (std::size_t out = 0; out < count; ++out) {
       float* own = &weights[out * depth * taps];
-      float largest = 1e-30F;
       for (std::size_t i = 0; i < depth * taps; ++i) {
         check_between("a weight", own[i], -1e12, 1e12);
         own[i] *= from.channels[i / taps].scale;
-        largest = std::max(largest, std::abs(own[i]));
       }
-      const float unit = graph_.quantised ? largest / kWeightSteps : 1;
-      for (std::size_t i = 0; i < depth * taps; ++i) {
-        const Channel& channel = from.channels[i / taps];
+      const std::span<const float> all(own, depth * taps);
+      const float unit = graph_.quantised ? weight_unit(all, step) : 1;
+      for (std::size_t in = 0; in < depth; ++in) {
+        const Channel& channel = from.channels[in];
+        const auto filter = all.subspan(in * taps, taps);
+        const auto whole =
+            graph_.quantised ? in_units(filter, unit, graph_.precision) : WholeFilter{};
         const std::size_t plane = out / kChannelBlock * from.planes.size() + channel.plane;
-        std::uint32_t& word =
-            step.weights[(plane * taps + i % taps) * kChannelBlock + out % kChannelBlock];
-        word |= graph_.quantised ? static_cast<std::uint32_t>(std::lround(own[i] / unit) & 255)
-                                       << 8 * channel.lane
-                                 : std::bit_cast<std::uint32_t>(own[i]);
+        for (std::size_t tap = 0; tap < taps; ++tap) {
+          step.weights[(plane * taps + tap) * kChannelBlock + out % kChannelBlock] |=
+              graph_.quantised ? static_cast<std::uint32_t>(whole[tap] & 255) << 8 * channel.lane
+                               : std::bit_cast<std::uint32_t>(filter[tap]);
+        }
       }
       step.gains[out] = unit / scales[out];
       // Eight-bit results are truncated, so half a step makes them rounded.
@@ -287,7 +285,8 @@ class Compiler {
 }  // namespace
 
 Graph::Graph(const ModelFile& file)
-    : quantised(file.choice("/parameters/precision", {"float32", "int8"}) == 1),
+    : precision(Precision(file.choice("/parameters/precision", {"float32", "int8", "int6"}))),
+      quantised(precision != Precision::float32),
       block(file.integer("/parameters/block", 1, 2)) {
   Compiler(file, *this).compile();
 }

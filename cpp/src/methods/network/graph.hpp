@@ -33,6 +33,8 @@ struct Step {
   // For a convolution, whose channels are padded to whole blocks:
   int taps = 0;                        ///< 1 or 9.
   bool linear = false;                 ///< No ReLU, and float results at either precision.
+  float ceiling = 0;                   ///< The largest of its results, if they are bytes.
+  bool reads_6_bits = false;           ///< From all of its planes.
   std::vector<std::uint32_t> weights;  ///< By block, input plane, tap and channel.
   std::vector<float> gains;            ///< For each channel, from its sum to its result.
   std::vector<float> biases;
@@ -40,8 +42,12 @@ struct Step {
   Bundles bundles;
   std::vector<std::int32_t> weight_sums;  ///< For each channel.
   Buffer<std::uint32_t> matrices;
+  std::vector<std::uint32_t> winograd_weights;
 
   [[nodiscard]] std::size_t terms() const { return from.size() * taps; }
+
+  /// Whether its weights are rounded so that Winograd's way gives the same sums, on any processor.
+  [[nodiscard]] bool suits_winograd() const { return reads_6_bits && taps == 9 && !linear; }
 
   [[nodiscard]] std::uint32_t weight(std::size_t channel, std::size_t term) const {
     return weights[(channel / kChannelBlock * terms() + term) * kChannelBlock +
@@ -61,10 +67,13 @@ struct GatePlane {
   int plane;
 };
 
+enum class Precision : std::uint8_t { float32, int8, int6 };
+
 /// The network of a model file, checked, quantised if it asks for that, and given its planes.
 struct Graph {
   explicit Graph(const ModelFile& file);
 
+  Precision precision;
   bool quantised;
   int block;  ///< Inputs and the output pack `block` x `block` pixels into channels.
   bool uses_phase = false;

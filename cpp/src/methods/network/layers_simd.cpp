@@ -1,3 +1,5 @@
+#include "core/bytes_simd.hpp"
+#include "core/lanes_simd.hpp"
 #include "core/maths_simd.hpp"
 #include "methods/network/layers.hpp"
 
@@ -5,20 +7,6 @@
 // between them.
 namespace usbone::detail {
 namespace {
-
-using Bytes = std::uint8_t __attribute__((vector_size(kVectorBytes)));
-
-/// The even (`Phase` 0) or odd lanes of `a` followed by `b`.
-template <int Phase>
-USBONE_INLINE Floats every_other(Floats a, Floats b) {
-  return shuffle(a, b, [](int lane) { return 2 * lane + Phase; });
-}
-
-/// The first (`Half` 0) or second half of a0 b0 a1 b1 ...
-template <int Half>
-USBONE_INLINE Floats interleave(Floats a, Floats b) {
-  return shuffle(a, b, [](int lane) { return Half * kLanes / 2 + lane / 2 + lane % 2 * kLanes; });
-}
 
 void put_row(const Level& level, int plane, int y, const float* line) {
   std::memcpy(level.row(plane, y), line, level.columns * sizeof(float));

@@ -35,4 +35,18 @@ struct StripList {
   int count;
 };
 
+/// Squares of 2 x 2 pixels, side by side. They may hang one pixel over any edge of their level.
+struct SquareRun {
+  int y;  ///< Of the first square's top left pixel.
+  int x;
+  int first;  ///< How many squares lie in the runs before it.
+};
+
+/// Runs from top to bottom, and then one more, whose `first` is `count`.
+struct SquareList {
+  const SquareRun* runs;
+  int run_count;
+  int count;
+};
+
 }  // namespace usbone::detail

@@ -76,7 +76,8 @@ Convolve convolution(Planner& plan, const Step& step, const Planes& to, bool qua
           .gains = padded(step.gains),
           .biases = padded(step.biases),
           .quantised = quantised,
-          .linear = step.linear};
+          .linear = step.linear,
+          .ceiling = step.ceiling};
 }
 
 }  // namespace

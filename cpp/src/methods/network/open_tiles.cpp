@@ -40,16 +40,13 @@ void OpenTiles::narrow(const Level& level, int number, int plane) {
 void OpenTiles::mark(const Level& level, int number, int margin) {
   std::uint8_t* marks = marks_.data();
   std::fill_n(marks, level.strips, 0);
-  const int shift = level_ - number;
-  for (const Run* run = runs_.data(); run != runs_.data() + run_count_; ++run) {
-    const int left = std::max((run->begin << shift) - margin, 0);
-    const int right = std::min((run->end << shift) + margin, level.columns) - 1;
-    const int bottom = std::min(((run->y + 1) << shift) + margin, level.rows);
-    for (int y = std::max((run->y << shift) - margin, 0); y < bottom; ++y) {
+  for_each_area(level, number, margin, [&](Rows down, Rows across) {
+    for (int y = down.begin; y < down.end; ++y) {
       const int row = y * level.stride;
-      std::fill(marks + (row + left) / kStripWords, marks + (row + right) / kStripWords + 1, 1);
+      std::fill(marks + (row + across.begin) / kStripWords,
+                marks + divide_up(row + across.end, kStripWords), 1);
     }
-  }
+  });
 }
 
 StripList OpenTiles::marked(const Level& level) {

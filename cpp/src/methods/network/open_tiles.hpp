@@ -17,8 +17,19 @@ class OpenTiles {
   /// Keeps open only the tiles where a gate's `plane` is positive. It reads no closed tile.
   void narrow(const Level& level, int number, int plane);
 
-  /// Marks the strips of level `number` that have a pixel within `margin` pixels of an open tile.
-  /// That level must be no coarser than the last gate's.
+  /// Calls `visit(rows, columns)` for rectangles of level `number` that cover the pixels within
+  /// `margin` pixels of an open tile. That level must be no coarser than the last gate's.
+  template <class Visit>
+  void for_each_area(const Level& level, int number, int margin, const Visit& visit) const {
+    const auto widened = [&, shift = level_ - number](int begin, int end, int size) {
+      return Rows{max((begin << shift) - margin, 0), min((end << shift) + margin, size)};
+    };
+    for (const Run* run = runs_.data(); run != runs_.data() + run_count_; ++run) {
+      visit(widened(run->y, run->y + 1, level.rows), widened(run->begin, run->end, level.columns));
+    }
+  }
+
+  /// Marks the strips that have a pixel in those rectangles.
   void mark(const Level& level, int number, int margin);
   StripList marked(const Level& level);
 

@@ -1,7 +1,5 @@
 #include "methods/network/runner.hpp"
 
-#include <bit>
-
 #include "core/check.hpp"
 #include "methods/network/convolution.hpp"
 #include "methods/network/layers.hpp"
@@ -27,9 +25,9 @@ std::size_t layer_scratch(const Level& level) {
 template <class Task>
 void share(Pool& pool, int count, std::int64_t worth, std::size_t scratch_floats,
            const Task& task) {
-  // A power of two, so that the usual numbers of threads get equal shares.
-  const auto wanted = static_cast<unsigned>(std::clamp<std::int64_t>(worth, 1, kMostTasks));
-  const int tasks = std::min(count, static_cast<int>(std::bit_ceil(wanted)));
+  const int wanted = static_cast<int>(std::clamp<std::int64_t>(worth, 1, kMostTasks));
+  // Where there is enough for all threads, they get equal shares.
+  const int tasks = std::min(count, round_up(wanted, std::min(wanted, pool.threads())));
   const auto edge = [&](int index) {
     return static_cast<int>(std::int64_t{count} * index / tasks);
   };
@@ -42,6 +40,19 @@ template <class Task>
 void share_rows(Pool& pool, const Level& level, std::size_t planes, const Task& task) {
   const std::int64_t words = static_cast<std::int64_t>(planes) * level.rows * level.columns;
   share(pool, level.rows, words / kTaskWords, layer_scratch(level), task);
+}
+
+/// How a convolution is computed. All ways give the same bits.
+enum class Way : std::uint8_t { plain, winograd, amx };
+
+Way way_of(const Step& step, bool amx) {
+  if (amx && step.matrices.data() != nullptr) return Way::amx;
+  return step.winograd_weights.empty() ? Way::plain : Way::winograd;
+}
+
+std::size_t convolution_scratch(const Step& step, Way way) {
+  if (way == Way::plain) return 0;
+  return way == Way::amx ? matrix_scratch(step.terms()) : winograd_scratch(step.from.size());
 }
 
 auto convolution_kernel([[maybe_unused]] bool amx) {
@@ -63,7 +74,10 @@ void NetworkRunner::plan(const Graph& graph, int rows, int columns) {
   if (rows == levels_[0].rows && columns == levels_[0].columns && planes == planes_) return;
   planes_ = {};
 
-  const auto guard = [](const Level& level) { return round_up(level.stride + 2 * kTile, kTile); };
+  // A square may hang over an edge, its taps go a row further, and its vector spans two.
+  const auto guard = [](const Level& level) {
+    return round_up(2 * level.stride, kTile) + 3 * kTile;
+  };
   std::size_t floats = 0;
   std::size_t words = 0;
   for (std::size_t i = 0; i < graph.planes.size(); ++i) {
@@ -96,6 +110,7 @@ void NetworkRunner::plan(const Graph& graph, int rows, int columns) {
   }
   int* starts = all_strips_.reserve(levels_[0].strips);
   for (int strip = 0; strip < levels_[0].strips; ++strip) starts[strip] = strip * kStripWords;
+  squares_.reserve(levels_[0]);
   planes_ = planes;
 }
 
@@ -103,9 +118,13 @@ void NetworkRunner::reserve(const Graph& graph, int rows, int columns, Pool& poo
   plan(graph, divide_up(rows, graph.block), divide_up(columns, graph.block));
   if (!graph.gates.empty()) open_.reserve(levels_[0]);
   std::size_t terms = 0;
-  for (const Step& step : graph.steps) terms = std::max(terms, step.terms());
+  std::size_t scratch = layer_scratch(levels_[0]);
+  for (const Step& step : graph.steps) {
+    terms = std::max(terms, step.terms());
+    scratch = std::max(scratch, convolution_scratch(step, way_of(step, amx_)));
+  }
   offsets_.reserve(terms);
-  pool.reserve(std::max(layer_scratch(levels_[0]), amx_ ? matrix_scratch(terms) : 0));
+  pool.reserve(scratch);
 }
 
 bool NetworkRunner::is_gated(const Step& step) const {
@@ -117,6 +136,12 @@ StripList NetworkRunner::strips(const Step& step) {
   if (!is_gated(step)) return {all_strips_.data(), level.strips};
   open_.mark(level, step.to_level, step.margin);
   return open_.marked(level);
+}
+
+SquareList NetworkRunner::squares(const Step& step) {
+  const Level& level = levels_[step.to_level];
+  return is_gated(step) ? squares_.around(open_, level, step.to_level, step.margin)
+                        : squares_.everywhere(level);
 }
 
 void NetworkRunner::read(const Graph& graph, const Step& step, Input input, Pool& pool) {
@@ -141,14 +166,18 @@ void NetworkRunner::convolve(const Step& step, bool quantised, Pool& pool) {
     }
   }
   const int channels = static_cast<int>(step.gains.size());
+  const Way way = way_of(step, amx_);
+  const bool winograd = way == Way::winograd;
   const Convolution convolution{.level = level,
-                                .strips = strips(step),
+                                .strips = winograd ? StripList{} : strips(step),
+                                .squares = winograd ? squares(step) : SquareList{},
                                 .offsets = offsets,
                                 .terms = terms,
                                 .to = list(step.to),
                                 .blocks = channels / kChannelBlock,
                                 .quantised = quantised,
                                 .linear = step.linear,
+                                .ceiling = step.ceiling,
                                 .weights = step.weights.data(),
                                 .gains = step.gains.data(),
                                 .biases = step.biases.data(),
@@ -156,16 +185,20 @@ void NetworkRunner::convolve(const Step& step, bool quantised, Pool& pool) {
                                 .bundle_starts = step.bundles.starts.data(),
                                 .bundle_terms = step.bundles.terms.data(),
                                 .bundle_weights = step.bundles.weights.data(),
-                                .matrices = step.matrices.data()};
-  const bool amx = amx_ && convolution.matrices != nullptr;
+                                .matrices = step.matrices.data(),
+                                .winograd_weights = step.winograd_weights.data()};
+  const bool amx = way == Way::amx;
   const ItemShape item = amx ? kMatrixItem : kVectorItem;
-  const int items =
-      divide_up(convolution.strips.count, item.strips) * divide_up(convolution.blocks, item.blocks);
-  const std::int64_t products =
-      std::int64_t{convolution.strips.count} * kStripWords * terms * channels;
+  const int strip_count =
+      winograd ? divide_up(convolution.squares.count, kStripWords) : convolution.strips.count;
+  const int groups = divide_up(strip_count, item.strips);
+  const std::int64_t products = std::int64_t{strip_count} * kStripWords * terms * channels;
+  std::int64_t worth = products / (amx ? kMatrixTaskProducts : kVectorTaskProducts);
+  // Tasks that share a group each transform its patches.
+  if (winograd) worth = std::min<std::int64_t>(2 * worth, std::max(groups / 8, pool.threads()));
   const auto kernel = convolution_kernel(amx);
-  share(pool, items, products / (amx ? kMatrixTaskProducts : kVectorTaskProducts),
-        amx ? matrix_scratch(terms) : 0,
+  share(pool, groups * divide_up(convolution.blocks, item.blocks), worth,
+        convolution_scratch(step, way),
         [&](Rows part, float* scratch) { kernel(convolution, part.begin, part.end, scratch); });
   if (step.is_gate) open_.narrow(level, step.to_level, step.to[0]);
 }

@@ -6,6 +6,7 @@
 #include "methods/network/graph.hpp"
 #include "methods/network/level.hpp"
 #include "methods/network/open_tiles.hpp"
+#include "methods/network/squares.hpp"
 
 namespace usbone::detail {
 
@@ -27,6 +28,7 @@ class NetworkRunner {
   void plan(const Graph& graph, int rows, int columns);
   [[nodiscard]] bool is_gated(const Step& step) const;
   StripList strips(const Step& step);
+  SquareList squares(const Step& step);
 
   void read(const Graph& graph, const Step& step, Input input, Pool& pool);
   void convolve(const Step& step, bool quantised, Pool& pool);
@@ -42,6 +44,7 @@ class NetworkRunner {
   Buffer<int> all_strips_;
   Buffer<std::ptrdiff_t> offsets_;
   OpenTiles open_;
+  Squares squares_;
 };
 
 }  // namespace usbone::detail
