@@ -25,6 +25,7 @@ _FORGONE, _FORGONE_SHARE = 0.03, 0.15  # The gain that fine-tuning may give up: 
 _TIE = 0.005  # Of F@2: about one frame in a validation set of 200.
 _MAX_QUANTISATION_LOSS = 0.003  # Of F@2; beyond it the model stays in float32.
 _MAX_GATING_LOSS = 0.002  # Of F@2; beyond it the model gets no gates.
+_MAX_6_BIT_LOSS = 0.001  # Of F@2; beyond it the model stays at 8 bits.
 
 
 def graph(method: str, options: NetworkOptions) -> list[Layer]:
@@ -121,17 +122,25 @@ def _choose(model: Model, validation: Dataset, job: Job) -> Model:
     scores = {name: score(candidate, name) for name, candidate in options.items()}
     # F@2 is blind to sub-pixel accuracy and to stray points, so tracing wins a near tie.
     best = "traced" if scores["traced"] > scores["centre pixel"] - _TIE else "centre pixel"
-    if model.description["parameters"]["precision"] == "int8":
+    if model.description["parameters"]["precision"] != "float32":
         exact = options[best].replace(precision="float32")
         if score(exact, f"{best}, float32") - scores[best] > _MAX_QUANTISATION_LOSS:
             return exact
     return options[best]
 
 
-def _gated_if_harmless(model: Model, gated: Model, job: Job) -> Model:
-    whole, spared = (mean_f2(m, job.judged_on(), job.threads) for m in (model, gated))
-    job.say(f"with gates: F@2 {spared:.4f}, against {whole:.4f}")
-    return gated if whole - spared <= _MAX_GATING_LOSS else model
+def _sped_up(model: Model, gated: Model, job: Job) -> Model:
+    """With the gates of `gated`, and then at 6 bits, each only if it costs next to nothing."""
+
+    def harmless(plain: Model, faster: Model, what: str, most_loss: float) -> Model:
+        before, after = (mean_f2(m, job.judged_on(), job.threads) for m in (plain, faster))
+        job.say(f"{what}: F@2 {after:.4f}, against {before:.4f}")
+        return faster if before - after <= most_loss else plain
+
+    model = harmless(model, gated, "with gates", _MAX_GATING_LOSS)
+    if model.description["parameters"]["precision"] != "int8":
+        return model
+    return harmless(model, model.replace(precision="int6"), "at 6 bits", _MAX_6_BIT_LOSS)
 
 
 def _least_change(start: Tensors, tuned: Tensors, score: Callable[[Tensors], float]) -> Tensors:
@@ -151,7 +160,7 @@ def _least_change(start: Tensors, tuned: Tensors, score: Callable[[Tensors], flo
 
 def _stored(tensors: Tensors, options: NetworkOptions) -> dict[str, NDArray[Any]]:
     """Weights that will be rounded to 8 bits lose nothing by being kept at half precision."""
-    halve = options.precision == "int8"
+    halve = options.precision != "float32"
     return {
         name: t.astype(np.float16) if halve and t.ndim > 1 and np.abs(t).max() < 6e4 else t
         for name, t in tensors.items()
@@ -204,7 +213,7 @@ def train(method: str, job: Job, options: NetworkOptions) -> Model:
         if job.validation is not None:
             model = _choose(model, job.validation, job)
         if options.gates:
-            model = _gated_if_harmless(model, with_gates(model, batches), job)
+            model = _sped_up(model, with_gates(model, batches), job)
     if job.validation is None:
         return model
     try:
