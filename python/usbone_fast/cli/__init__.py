@@ -6,6 +6,7 @@ from importlib import import_module
 
 import click
 
+from .._core import enable_amx
 from .common import complain
 
 #: Each command's module.
@@ -49,6 +50,7 @@ app = _Commands(
 def main() -> None:
     """Exits with 0 on success, 1 if some inputs were unreadable, and 2 if nothing was done."""
     try:
+        enable_amx()  # The library leaves this to whoever owns the process.
         app(prog_name="usbone")
     except (ValueError, OSError, RuntimeError, ModuleNotFoundError, MemoryError) as error:
         complain("there is not enough memory" if isinstance(error, MemoryError) else str(error))
