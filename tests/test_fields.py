@@ -91,6 +91,15 @@ def test_a_bone_at_the_side_is_kept_above_its_black_shadow(depth, width):
     assert field_of(frame) == ub.LinearField(0, 0, 512, 512)
 
 
+@pytest.mark.parametrize("level", [210, 235, 255])
+@pytest.mark.parametrize("thickness", [8, 20])
+@pytest.mark.parametrize("depth", [150, 300])
+def test_a_level_saturated_echo_is_no_panel(level, thickness, depth):
+    frame = scene(0, bone=False).frame.copy()
+    frame[depth:], frame[depth : depth + thickness] = 0, level
+    assert field_of(frame) == ub.LinearField(0, 0, 512, 512)
+
+
 @pytest.mark.parametrize("degrees", [-20, -8, 8, 20])
 def test_a_steered_field_is_no_fan(degrees):
     y, x = np.indices((400, 700))

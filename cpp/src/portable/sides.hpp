@@ -26,6 +26,7 @@ class Lines {
     outward_ = (reversed() ? -1 : 1) * (rows ? image.stride : 1);
   }
 
+  [[nodiscard]] USBONE_SHARED Side side() const { return side_; }
   [[nodiscard]] USBONE_SHARED int count() const { return count_; }
   [[nodiscard]] USBONE_SHARED int length() const { return length_; }
   [[nodiscard]] USBONE_SHARED bool upright() const { return side_ < kAbove; }
@@ -157,6 +158,16 @@ USBONE_SHARED bool has_near_field(const Lines& lines, int line) {
   return lines.upright() && min(contrast, variation) > kClear;
 }
 
+/// Whether a row lies in a thin, bright band above a shadow. That is a level bone whose echo is
+/// saturated. A panel would go on, and a toolbar would lie in the lowest eighth.
+USBONE_SHARED bool is_saturated_echo(const Lines& lines, int line) {
+  constexpr int kBright = 200;
+  constexpr int kMiddle = Lines::kSamples / 2;
+  return lines.side() == kBelow && 8 * line < 7 * lines.count() &&
+         lines.sample(line, kMiddle) >= kBright &&
+         lines.sample(line + lines.count() / 16, kMiddle) <= kBrightestShadow;
+}
+
 /// The edge that lies at line `flat`, or before it by as much as compression rings.
 template <class Scanner>
 USBONE_SHARED Edge edge_before(const Lines& lines, int flat, const Scanner& scan,
@@ -206,7 +217,7 @@ USBONE_SHARED Edge find_edge(const Lines& lines, Area body, Area core, const Sca
       const LineVotes votes{notes.totals[i]};
       if ((votes.stop_by(line < rim ? kWithinBody : kAtRim) && !has_near_field(lines, line)) ||
           (line >= rim && votes.unmarked() && is_blank(lines, line, scan, notes))) {
-        return edge_before(lines, line, scan, notes);
+        if (!is_saturated_echo(lines, line)) return edge_before(lines, line, scan, notes);
       }
     }
   }
