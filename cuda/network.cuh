@@ -266,18 +266,33 @@ struct Convolve {
 };
 
 /// Unpacks channels into pixels, through the sigmoid.
+/// The GPU computes every tile, and then zeroes the closed ones to agree with the CPU.
 struct NetworkOutput {
   static constexpr int kThreads = kBlockThreads;
+  struct Gate {
+    Offset offset;  ///< Of its plane, in bytes from the frame's State.
+    int stride;
+    int shift;  ///< From the grid's pixels to its tiles.
+  };
   Planes from;
   Image<> to;
   int block;
+  Constant<Gate> gates;
+  int gate_count;
 
   USBONE_DEVICE void run(Frame frame) const {
     const View<int> in = frame(from.level);
     const View<float> out = frame(to);
     for_pixels(out.rows, out.columns, [&](int y, int x) {
       const int plane = frame(from.list)[y % block * block + x % block];
-      out[y][x] = sigmoid(from_bits(in[y / block][x / block + plane * from.level.pitch]));
+      float found = sigmoid(from_bits(in[y / block][x / block + plane * from.level.pitch]));
+      for (int i = 0; i < gate_count; ++i) {
+        const Gate gate = frame(gates)[i];
+        const int* scores = reinterpret_cast<const int*>(frame.own + gate.offset);
+        const float score = from_bits(scores[(y >> gate.shift) * gate.stride + (x >> gate.shift)]);
+        found = score > 0 ? found : 0;
+      }
+      out[y][x] = found;
     });
   }
 };

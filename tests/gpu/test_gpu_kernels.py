@@ -3,6 +3,7 @@
 import numpy as np
 import oracles
 import pytest
+from gated import gated
 from helpers import ARCHITECTURES, network_oracle, random_forest, random_network, speckle
 from helpers import phasepack as reference
 
@@ -152,6 +153,17 @@ def test_bad_input_is_named(xp):
     ):
         with pytest.raises(ValueError, match=cause):
             call()
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_gates_close_the_same_tiles(xp, name):
+    image, phase = speckle((45, 70)), speckle((45, 70), 1) / 255
+    plain = random_network(ARCHITECTURES[name])
+    model, is_open = gated(plain, image, phase, 0.6, np.random.default_rng(2))
+    found = kernels.network(xp.asarray(image), xp.asarray(phase), model).get()
+    assert 0 < is_open.mean() < 1
+    np.testing.assert_array_equal(found > 0, is_open)
+    np.testing.assert_allclose(found, kernels.network(image, phase, model), atol=0.01)
 
 
 def odd_graph():

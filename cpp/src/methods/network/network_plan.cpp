@@ -93,6 +93,12 @@ void plan_network(Planner& plan, Image<> frame, Image<> local_phase, Image<> to,
                   .list = plan.constant(list),
                   .count = static_cast<int>(list.size())};
   };
+  std::vector<NetworkOutput::Gate> gates;
+  for (const GatePlane gate : graph.gates) {
+    const Image<int> plane = levels[gate.level].level.layer(gate.plane);
+    gates.push_back(
+        {.offset = plane.offset, .stride = plane.stride, .shift = gate.level + graph.block / 2});
+  }
   const Step* fused = nullptr;
   const auto convolve = [&](const Step& step, const Planes& out) {
     Convolve kernel = convolution(plan, step, out, graph.quantised);
@@ -131,7 +137,11 @@ void plan_network(Planner& plan, Image<> frame, Image<> local_phase, Image<> to,
                    out.most.rows * out.most.columns, out.count);
         continue;
       case Step::Kind::output:
-        plan.over(NetworkOutput{.from = in, .to = to, .block = graph.block});
+        plan.over(NetworkOutput{.from = in,
+                                .to = to,
+                                .block = graph.block,
+                                .gates = plan.constant(gates),
+                                .gate_count = static_cast<int>(gates.size())});
         continue;
     }
     fail<std::logic_error>("a network has a step of an unknown kind");

@@ -29,7 +29,8 @@ _MARGIN = 1.0  # In log-odds, for scanners and anatomy unlike the batches.
 
 def _gated_layers(layers: Sequence[Layer], block: int) -> dict[int, int]:
     """The decoder's last wide layer at each of the tiles' sizes, with that size."""
-    sizes, found = shapes(layers, block), {}
+    sizes = shapes(layers, block)
+    found: dict[int, int] = {}
     for layer in (layer for layer in layers if layer["op"] == "upsample"):
         index = layer["inputs"][0]
         if layers[index].get("kernel") == 1:  # It only narrows the layer before it.
