@@ -51,31 +51,3 @@ def check_writable(path: Path) -> None:
         raise IsADirectoryError(f"{path} is a folder, where a file is to be written")
     path.parent.mkdir(parents=True, exist_ok=True)
     TemporaryFile(dir=path.parent).close()
-
-
-@contextmanager
-def whole_folder(folder: Path, last: str) -> Iterator[Path]:
-    """Yield a hidden folder, whose files move into `folder` if the block succeeds.
-
-    The file called `last` moves last, so that it vouches for the others. Files in `folder` that
-    have no namesake are left alone.
-    """
-    from shutil import rmtree
-    from tempfile import TemporaryDirectory
-
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    for stale in folder.glob(".usbone-stage-*.partial"):
-        rmtree(stale, ignore_errors=True)
-    try:
-        with TemporaryDirectory(".partial", ".usbone-stage-", folder) as name:
-            stage = Path(name)
-            yield stage
-            for file in sorted(stage.rglob("*"), key=lambda path: path == stage / last):
-                if file.is_file():
-                    target = folder / file.relative_to(stage)
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    file.replace(target)
-    finally:
-        if is_new and not any(folder.iterdir()):
-            folder.rmdir()
