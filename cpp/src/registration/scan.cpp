@@ -16,10 +16,10 @@ constexpr std::int64_t kMaxViews = 4;
 constexpr double kLeastConfidence = 0.01;  // So that a scan always has some weight.
 constexpr int kStretches = 6;
 
-template <class T>
-T median(std::vector<T> values) {
-  std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
-  return values[values.size() / 2];
+double quantile(std::vector<double> values, double share) {
+  const auto at = values.begin() + static_cast<int>(share * static_cast<double>(values.size()));
+  std::ranges::nth_element(values, at);
+  return *at;
 }
 
 /// A point of the cloud near the middle of its bulk, however far its outliers lie.
@@ -32,7 +32,7 @@ Vector3 middle_of(const Cloud& cloud) {
   for (int axis = 0; axis < 3; ++axis) {
     std::vector<double> values;
     for (const Vector3& voter : voters) values.push_back(voter[axis]);
-    middle[axis] = median(values);
+    middle[axis] = quantile(values, 0.5);
   }
   return std::ranges::min(voters, {}, [&](const Vector3& v) { return squared_length(v - middle); });
 }
@@ -98,7 +98,11 @@ void Scan::even_out_weights() {
     totals.resize(cells.size());
     totals[homes.back()] += point.weight;
   }
-  const double usual = median(totals);
+  // What is usual on the bone is judged by points: among many strays, most cells hold one.
+  std::vector<double> around;
+  around.reserve(homes.size());
+  for (const int home : homes) around.push_back(totals[home]);
+  const double usual = quantile(std::move(around), 0.75);
   for (std::size_t i = 0; i < points_.size(); ++i) {
     Point& point = points_[i];
     point.weight /= totals[homes[i]] + usual;
