@@ -15,7 +15,7 @@ constexpr double kMinShareOfNear = 0.7;
 constexpr double kMisfitMm = 0.55;
 constexpr double kMisfitPerScatter = 0.7;
 constexpr double kMaxGrowth = 0.05;  // Real scans of femurs ask for up to 3%.
-constexpr double kMaxErrorMm = 4;
+constexpr double kMaxErrorMm = 5;
 
 template <class... Parts>
 Judgement because(Verdict verdict, const Parts&... parts) {
@@ -26,6 +26,21 @@ Judgement because(Verdict verdict, const Parts&... parts) {
 }
 
 long percent(double share) { return std::lround(100 * share); }
+
+/// The slide or roll that the scan leaves free, if there is one.
+std::optional<Judgement> free_motion(const std::vector<Rival>& rivals) {
+  for (const Rival& rival : rivals) {
+    if (is_beaten(rival)) break;
+    if (rival.kind == Verdict::slides) {
+      return because(rival.kind, "the scan can slide along the bone: scan an end of the bone");
+    }
+    if (rival.kind == Verdict::rolls) {
+      return because(rival.kind, "the scan can roll around the bone: scan an end of the bone, ",
+                     "and farther around it");
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -40,21 +55,15 @@ Judgement judge(const Evidence& evidence) {
     return because(Verdict::poor_fit, "only ", percent(evidence.share_on_bone),
                    "% of the scan lies on the CT's surface", kCheckBone);
   }
+  const std::optional<Judgement> loose = free_motion(evidence.rivals);
   if (evidence.misfit_mm > std::hypot(kMisfitMm, kMisfitPerScatter * evidence.scatter_mm) ||
       std::abs(evidence.growth) > kMaxGrowth) {
+    // A stretch of shaft says little about its size, so it can end up here on the right bone.
     return because(Verdict::poor_fit, "the scan's shape or size differs from the CT's", kCheckBone,
-                   ", that the probe is calibrated, and that the bone did not move");
+                   ", that the probe is calibrated, and that the bone did not move",
+                   loose ? ". Also, " + loose->reason : "");
   }
-  for (const Rival& rival : evidence.rivals) {
-    if (is_beaten(rival)) break;
-    if (rival.kind == Verdict::slides) {
-      return because(rival.kind, "the scan can slide along the bone: scan an end of the bone");
-    }
-    if (rival.kind == Verdict::rolls) {
-      return because(rival.kind, "the scan can roll around the bone: scan an end of the bone, ",
-                     "and farther around it");
-    }
-  }
+  if (loose) return *loose;
   if (const Rival& rival = evidence.rivals[0]; !is_beaten(rival)) {
     return because(
         Verdict::ambiguous, "a pose ", std::lround(rival.apart_mm),
