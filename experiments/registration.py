@@ -1,6 +1,6 @@
 """How often registration is right, and whether its verdict and its bound are honest.
 
-python experiments/registration.py DATA [hips] [fibula] [hard] [simulated] [rescanning]
+python experiments/registration.py DATA [hips] [fibula] [hard] [harder] [simulated] [rescanning]
 """
 
 import sys
@@ -19,8 +19,9 @@ from usbone_fast.simulation import Tracker, tracked_sweep
 
 HIPS = ("left_femur", "right_femur", "pelvis")
 WRONG_MM = 6
-# The video holds 811 rows in 474, where its poses assume that it holds them in 405.5.
-FIBULA_VIDEO_ROW_SCALE = 405.5 / 474
+# The video holds the original frames' 811 rows in 474, where its poses assume 405.5. As it comes,
+# every depth is therefore 17% too large.
+FIBULA_ROW_SCALES = {"corrected": 405.5 / 474, "as it comes": 1}
 FIBULA_FOOT_FRAMES = 25
 
 data = Path(sys.argv[1])
@@ -39,11 +40,11 @@ def targets(name):
 
 
 @cache
-def fibula_frames():
+def fibula_frames(version="corrected"):
     import av
 
     table = np.loadtxt(data / "fibula-video/poses.csv", delimiter=",", skiprows=1)
-    poses = table[:, 2:].reshape(-1, 4, 4) @ np.diag([1, FIBULA_VIDEO_ROW_SCALE, 1, 1])
+    poses = table[:, 2:].reshape(-1, 4, 4) @ np.diag([1, FIBULA_ROW_SCALES[version], 1, 1])
     spacing, segmenter = np.linalg.norm(poses[0, :3, 1::-1], axis=0), ub.Segmenter(threads=1)
     with av.open(data / "fibula-video/sweep.mp4") as video:
         surfaces = [segmenter(f.to_ndarray(format="gray"), spacing) for f in video.decode(video=0)]
@@ -108,27 +109,34 @@ def hips(trials=34):
 
 
 def fibula(trials=10):
-    results = []
-    for moved in (any_pose() for _ in range(trials)):
-        fit = registrar("fibula")(swept((s, moved @ pose) for s, pose in fibula_frames()))
-        results.append((fit, errors_mm("fibula", fit.matrix @ moved).mean()))
-    summarise("fibula-video", results, found_mm=4.5)
+    ct = KDTree(registrar("fibula").bone.surface_samples(400_000)[0])
+    for version in FIBULA_ROW_SCALES:
+        frames, results = fibula_frames(version), []
+        for moved in (any_pose() for _ in range(trials)):
+            fit = registrar("fibula")(swept((surface, moved @ pose) for surface, pose in frames))
+            results.append((fit, errors_mm("fibula", fit.matrix @ moved).mean()))
+        summarise(f"fibula-video, {version}", results, found_mm=4.5)
 
-    sweep = swept(fibula_frames()[:-FIBULA_FOOT_FRAMES])
-    mesh, fit = sweep.mesh(), registrar("fibula")(sweep)
-    seen = transformed(mesh.surface_samples(10_000)[0], fit.matrix)
-    distances = KDTree(fit.bone.surface_samples(400_000)[0]).query(seen)[0]
-    print(f"  surface: {mesh.area_mm2:.0f} mm2, 95% within {np.percentile(distances, 95):.2f} mm")
+        sweep = swept(frames[:-FIBULA_FOOT_FRAMES])
+        mesh, fit = sweep.mesh(), registrar("fibula")(sweep)
+        distances = ct.query(transformed(mesh.surface_samples(10_000)[0], fit.matrix))[0]
+        within_mm = np.percentile(distances, 95)
+        print(f"  surface: {mesh.area_mm2:.0f} mm2, 95% within {within_mm:.2f} mm")
 
 
 def hard_case(kind):
-    """A CT's name, and real points that do not fix their place on it or do not belong to it."""
+    """A CT's name, and real points that may not fix their place on it, or do not belong to it."""
     names = [*HIPS, "fibula"]
     name = random.choice([n for n in names if kind != "shaft" or n != "pelvis"])
     points = cloud(name)
     offsets, reach_mm = points - random.choice(points), random.uniform(20, 60)
     if kind == "shaft":
         return name, points[np.abs(offsets @ np.linalg.eigh(np.cov(points.T))[1][:, -1]) < reach_mm]
+    if kind == "cut":
+        return name, points[offsets @ direction() > 0]
+    if kind == "resized":
+        centre, scale = points.mean(axis=0), random.uniform(1.08, 1.15) ** random.choice((-1, 1))
+        return name, centre + scale * (points - centre)
     if kind == "patch" or random.random() < 0.5:
         points = points[np.linalg.norm(offsets, axis=1) < reach_mm]
     if kind == "wrong bone":
@@ -136,8 +144,7 @@ def hard_case(kind):
     return name, points * (-1, 1, 1) if kind == "mirrored" else points
 
 
-def hard(trials=1000):
-    kinds = ["patch"] * 5 + ["shaft"] * 2 + ["wrong bone"] * 2 + ["mirrored"]
+def count_verdicts(kinds, trials):
     counts = {kind: Counter() for kind in kinds}
     for number in range(trials):
         kind, points = kinds[number % len(kinds)], []
@@ -152,11 +159,24 @@ def hard(trials=1000):
         print(f"{kind}: {dict(count)}")
 
 
+def hard(trials=1000):
+    count_verdicts(["patch"] * 5 + ["shaft"] * 2 + ["wrong bone"] * 2 + ["mirrored"], trials)
+
+
+def harder(trials=400):
+    """Nearer to the line: a cloud cut by a plane, and a whole one that is 8 to 15% off in size."""
+    count_verdicts(["cut"] * 3 + ["resized"], trials)
+
+
 def simulated(sweeps=2, trackers=15):
     """Each sweep's frames are tracked several times, with lags from none to twice the usual."""
     segmenter = ub.Segmenter(threads=1)
     # The vertebra is seen from behind, as in a patient.
-    for name, options in (("vertebra", {"beam": (0, -1, 0)}), ("left_femur", {"frames": 160})):
+    for title, name, options in (
+        ("vertebra", "vertebra", {"beam": (0, -1, 0)}),
+        ("femur", "left_femur", {"frames": 160}),
+        ("vertebra in one pass", "vertebra", {"beam": (0, -1, 0), "tilts_deg": [0]}),
+    ):
         rows = []
         for seed in range(sweeps):
             scan = tracked_sweep(registrar(name).bone, seed, **options)
@@ -169,7 +189,7 @@ def simulated(sweeps=2, trackers=15):
                 rows.append((fit.trusted, errors.mean(), bounds.mean(), (errors <= bounds).mean()))
         trusted, error, bound, covered = np.transpose(rows)
         print(
-            f"simulated {name}: {trusted.sum():.0f} of {len(rows)} trusted; median error "
+            f"simulated {title}: {trusted.sum():.0f} of {len(rows)} trusted; median error "
             f"{np.median(error):.2f} mm and bound {np.median(bound):.2f} mm; the bound holds in "
             f"{(error <= bound).mean():.0%} of trials and at {covered.mean():.1%} of points"
         )
@@ -187,7 +207,7 @@ def rescanning(minutes=(1, 10, 60), frames_a_minute=1800):
         print(f"after {minute} min: {len(sweep)} points")
 
 
-PARTS = {part.__name__: part for part in (hips, fibula, hard, simulated, rescanning)}
+PARTS = {part.__name__: part for part in (hips, fibula, hard, harder, simulated, rescanning)}
 
 if __name__ == "__main__":
     for chosen in sys.argv[2:] or PARTS:
