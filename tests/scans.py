@@ -56,11 +56,15 @@ def simulated():
     return scan, list(scan.frames())
 
 
-@cache
-def true_sweep():
-    """That sweep's exact contours, at the tracker's poses."""
-    (scan, frames), sweep = simulated(), ub.Sweep()
-    for frame, pose in zip(frames, scan.poses, strict=True):
+def contours_at(poses):
+    """That sweep's exact contours, for as many frames as there are poses."""
+    sweep = ub.Sweep()
+    for frame, pose in zip(simulated()[1], poses, strict=False):
         pixels = np.column_stack([frame.points[:, ::-1], np.zeros(len(frame.points))])
         sweep.add_points(transformed(pixels, pose), 1, pose[:3, 1])
     return sweep
+
+
+@cache
+def true_sweep():
+    return contours_at(simulated()[0].poses)

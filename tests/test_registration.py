@@ -5,6 +5,7 @@ import pytest
 from helpers import real_data
 from scans import (
     bone,
+    contours_at,
     error_mm,
     errors_mm,
     random_pose,
@@ -18,6 +19,7 @@ from scipy.spatial.transform import Rotation
 
 import usbone_fast as ub
 from usbone_fast.mesh import transformed
+from usbone_fast.simulation import Tracker
 
 
 def fit_from(seed, points, to=None):
@@ -35,6 +37,14 @@ def test_any_pose_is_found_among_outliers_and_a_neighbouring_bone(seed):
     assert error_mm(fit, truth) < 0.2
     assert fit.inliers[: len(points)].mean() > 0.99
     assert not fit.inliers[-len(neighbour) :].any()
+
+
+def test_lone_strays_count_for_little_even_where_they_fill_more_space_than_the_bone():
+    points = seen_points(bone())
+    strays = np.random.default_rng(0).uniform((-60, -60, -20), (60, 60, 110), (len(points), 3))
+    fit, truth = fit_from(0, np.vstack([points, strays]))
+    assert fit.trusted
+    assert error_mm(fit, truth) < 0.2
 
 
 @pytest.mark.parametrize("degrees", [20, 180])
@@ -63,6 +73,15 @@ def test_the_bound_covers_a_trackers_errors_and_grows_away_from_the_scan():
     assert 0.3 < bounds.mean() < 2
     assert bounds.mean() == pytest.approx(fit.mean_error_mm, rel=0.05)
     assert fit.error_mm([[0, 0, 500]]) > 2 * bounds.max()
+
+
+def test_the_bound_allows_for_a_lag_that_one_pass_hides_and_a_return_pass_cancels():
+    scan = simulated()[0]
+    poses = scan.tracked_by(Tracker(0, 0, lag_frames=0.2)).poses  # Frames lie 4.3 mm apart.
+    one_pass, both = (registrar()(contours_at(poses[:count])) for count in (20, 40))
+    assert one_pass.residual_mm < 0.1
+    assert 0.8 < error_mm(one_pass, scan.world_to_ct) < one_pass.mean_error_mm
+    assert error_mm(both, scan.world_to_ct) < both.mean_error_mm < 0.8 * one_pass.mean_error_mm
 
 
 @pytest.mark.parametrize(("squash", "faults"), [(1, {"slides", "rolls"}), (0.6, {"slides"})])

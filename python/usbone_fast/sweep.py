@@ -16,6 +16,7 @@ _RECORD = np.dtype(
     [
         ("position", "f8", 3),
         ("direction", "f8", 3),
+        ("travel", "f8", 3),
         ("confidence", "f8"),
         ("views", "i8"),
         ("frame", "i8"),

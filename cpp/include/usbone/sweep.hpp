@@ -17,6 +17,9 @@ struct Echo {
 struct SweepPoint {
   Vector3 position;
   Vector3 direction;  ///< A unit vector along the beam.
+  /// The mean of the directions in which the probe was moving, along which a tracker's lag
+  /// displaces the point. It is about 1 long after one pass, and 0 after a pass each way.
+  Vector3 travel;
   double confidence;
   std::int64_t views;  ///< How many times it was seen.
   std::int64_t frame;  ///< The first frame that saw it, counting every call of `add` from 0.

@@ -106,7 +106,7 @@ typedef struct usbone_echo {
 } usbone_echo;
 
 typedef struct usbone_sweep_point {
-  double position[3], direction[3], confidence;
+  double position[3], direction[3], travel[3], confidence;
   int64_t views, frame;
 } usbone_sweep_point;
 

@@ -162,7 +162,7 @@ Evidence evidence_for(const Pose& start, const Bone& bone, const Scan& scan,
   const std::vector<Residual> residuals = fit.finish(evidence.pose);
   measure_fit(fit, scan, residuals, evidence);
   evidence.growth = growth_to_fit(residuals);
-  evidence.covariance = pose_covariance(scan, fit, residuals);
+  evidence.covariance = pose_covariance(scan, fit, evidence.pose, residuals);
   evidence.mean_error_mm = bone.mean_over_surface([&](const Vector3& point) {
     return error_bound_mm(evidence.covariance, point - evidence.pose.shift);
   });

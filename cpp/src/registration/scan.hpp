@@ -47,6 +47,11 @@ class Scan {
     return points_[sample.source].groups[grouping];
   }
 
+  /// As SweepPoint::travel, in a tracked scan.
+  [[nodiscard]] const Vector3& travel_of(const Sample& sample) const {
+    return cloud_.swept[points_[sample.source].source].travel;
+  }
+
  private:
   struct Point {
     Vector3 position;

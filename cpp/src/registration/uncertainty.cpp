@@ -3,9 +3,12 @@
 namespace usbone::detail {
 namespace {
 
-// Standard deviations of the errors that all points share, which no residual shows.
-constexpr double kSharedShiftMm = 0.15;  // On each axis: the tracker's lag and bias.
+// Standard deviations of the errors that all points share, which residuals may not show.
+constexpr double kSharedShiftMm = 0.08;  // On each axis: the tracker's bias.
+constexpr double kLagMm = 0.5;           // Along the probe's travel: 25 ms at 20 mm/s.
 constexpr double kSharedDepthMm = 0.2;   // Along each beam, or each normal if beams are unknown.
+// Holds back the estimate of an offset that the fit absorbs almost whole.
+constexpr double kOffsetStiffness = 0.02;
 
 // With few groups, a fit can absorb their shifts by chance. The estimate then leans on a usual
 // shift, which counts for this many groups.
@@ -57,9 +60,29 @@ Matrix<6> from_group_shifts(const Scan& scan, const Fit& fit,
   return variance * per_unit_variance;
 }
 
+/// The pose's covariance from one offset that moves each sample `effect(i)` times as far off the
+/// bone. Its size is `usual_mm`, and more if the part that the fit cannot absorb shows it.
+template <class Effect>
+Matrix<6> from_shared_offset(const std::vector<Residual>& residuals, const Matrix<6>& compliance,
+                             double usual_mm, const Effect& effect) {
+  Motion force{};
+  double stiffness = kOffsetStiffness;
+  double left = 0;
+  for (std::size_t i = 0; i < residuals.size(); ++i) {
+    const Residual& residual = residuals[i];
+    const double slope = effect(i);
+    force += residual.pull * slope * residual.gradient();
+    stiffness += residual.pull * square(slope);
+    left += residual.pull * slope * residual.match.distance_mm;
+  }
+  const Motion motion = compliance * force;
+  const double shown_mm = left / (stiffness - dot(force, motion));
+  return (square(usual_mm) + square(shown_mm)) * outer(motion, motion);
+}
+
 }  // namespace
 
-Matrix<6> pose_covariance(const Scan& scan, const Fit& fit,
+Matrix<6> pose_covariance(const Scan& scan, const Fit& fit, const Pose& pose,
                           const std::vector<Residual>& residuals) {
   const Matrix<6> compliance = inverse(stiffness_of(residuals));
   Matrix<6> covariance{};
@@ -69,14 +92,17 @@ Matrix<6> pose_covariance(const Scan& scan, const Fit& fit,
     }
   }
 
-  Motion depth_force{};
-  for (const Residual& residual : residuals) {
-    const double slant = scan.tracked() ? dot(residual.match.normal, residual.beam) : 1;
-    depth_force += residual.pull * slant * residual.gradient();
+  covariance += from_shared_offset(residuals, compliance, kSharedDepthMm, [&](std::size_t i) {
+    return scan.tracked() ? dot(residuals[i].match.normal, residuals[i].beam) : 1;
+  });
+  if (scan.tracked()) {
+    covariance += from_shared_offset(residuals, compliance, kLagMm, [&](std::size_t i) {
+      return dot(residuals[i].match.normal, pose.rotation * scan.travel_of(fit.samples[i]));
+    });
   }
-  const Motion from_depth = kSharedDepthMm * (compliance * depth_force);
-  covariance += outer(from_depth, from_depth);
-  for (int i = 3; i < 6; ++i) covariance[i][i] += square(kSharedShiftMm);
+  // Bare points do not tell which way the probe moved, so the lag may lie along any axis.
+  const double shift_variance = square(kSharedShiftMm) + (scan.tracked() ? 0 : square(kLagMm) / 3);
+  for (int i = 3; i < 6; ++i) covariance[i][i] += shift_variance;
   return covariance;
 }
 

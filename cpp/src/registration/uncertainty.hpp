@@ -8,7 +8,8 @@ namespace usbone::detail {
 /// Points are not independent: a frame shares its tracking error, a pass its lag, and a patch the
 /// error of the CT's outline. Each such group is given a random shift, whose size is estimated from
 /// what the fit leaves of it. Shifts that the fit absorbs whole leave no trace, and are assumed.
-Matrix<6> pose_covariance(const Scan& scan, const Fit& fit, const std::vector<Residual>& residuals);
+Matrix<6> pose_covariance(const Scan& scan, const Fit& fit, const Pose& pose,
+                          const std::vector<Residual>& residuals);
 
 /// The radius that holds 95% of the displacements, by Motions of this covariance, of a point at
 /// `arm` from their centre.

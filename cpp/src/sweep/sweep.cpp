@@ -1,3 +1,4 @@
+#include <optional>
 #include <usbone/sweep.hpp>
 
 #include "sweep/coordinates.hpp"
@@ -23,6 +24,30 @@ constexpr double kSameBeamCosine = 0.8;
 // Each frame does this much of the search for strays, which bounds its time.
 constexpr int kPointsLookedAt = 256;
 constexpr int kBeamsFollowed = 12;
+
+/// The direction in which the probe is moving across its own plane. Its frames drag a point behind
+/// them on a tether, which smooths out the tracker's jitter whatever the frame rate.
+class Heading {
+ public:
+  /// Takes the two ends of a frame's bone, which with the beam span the frame's plane.
+  void move_to(const Echo& first, const Echo& last) {
+    const Vector3 across = cross(unit(first.direction), last.position - first.position);
+    if (length(across) < kVoxelMm) return;
+    const Vector3 middle = 0.5 * (first.position + last.position);
+    const double step_mm = dot(middle - last_middle_.value_or(middle), unit(across));
+    const Vector3 tether = direction_ + step_mm / kTetherMm * unit(across);
+    direction_ = (1 / std::max(length(tether), 1.0)) * tether;
+    last_middle_ = middle;
+  }
+
+  /// Shorter than 1 while the tether is slack.
+  [[nodiscard]] const Vector3& direction() const { return direction_; }
+
+ private:
+  static constexpr double kTetherMm = 3;
+  std::optional<Vector3> last_middle_;
+  Vector3 direction_{};
+};
 
 void check_echo(std::size_t index, const Echo& echo) {
   check_position("point", index, echo.position);
@@ -50,11 +75,13 @@ struct Sweep::Impl {
   std::int64_t frames = 0;
   std::int64_t skipped = 0;
   std::size_t next_suspect = 0;
+  Heading heading;
 
   /// Adds a frame whose echoes are `echo_at(0)` to `echo_at(count - 1)`.
   template <class EchoAt>
   void add_frame(std::size_t count, const EchoAt& echo_at) {
     for (std::size_t i = 0; i < count; ++i) check_echo(i, echo_at(i));
+    if (count > 0) heading.move_to(echo_at(0), echo_at(count - 1));
     // Neighbours in one voxel make one view, so that finer pixels do not count for more.
     for (std::size_t i = 0; i < count;) {
       Echo sum = echo_at(i);
@@ -76,12 +103,19 @@ struct Sweep::Impl {
   void add_view(const Echo& echo, const Voxel& voxel) {
     const int known = point_seen_by(echo, voxel);
     if (known == VoxelMap::kNone) {
-      append({echo.position, echo.direction, echo.confidence, 1, frames + skipped}, voxel);
+      append({.position = echo.position,
+              .direction = echo.direction,
+              .travel = heading.direction(),
+              .confidence = echo.confidence,
+              .views = 1,
+              .frame = frames + skipped},
+             voxel);
       return;
     }
     SweepPoint& point = points[known];
     const double share = 1 / static_cast<double>(++point.views);
     point.position += share * (echo.position - point.position);
+    point.travel += share * (heading.direction() - point.travel);
     point.confidence += share * (echo.confidence - point.confidence);
     const Vector3 direction = point.direction + share * (echo.direction - point.direction);
     if (squared_length(direction) > 0) point.direction = unit(direction);
@@ -165,6 +199,7 @@ Sweep::Sweep(const std::vector<SweepPoint>& points, std::int64_t frames, std::in
     const SweepPoint& point = points[i];
     check_echo(i, {point.position, point.direction, point.confidence});
     check_between("a direction's length", length(point.direction), 0.999, 1.001);
+    check_between("a travel's length", length(point.travel), 0, 1.001);
     check_between("views", static_cast<double>(point.views), 1, kMaxCount);
     // A mean may have drifted into another point's voxel. It is then filed in the next free one.
     Voxel voxel = voxel_at(point.position, kVoxelMm);
@@ -207,6 +242,7 @@ void Sweep::clear() {
   impl_->index.clear();
   impl_->frames = impl_->skipped = 0;
   impl_->next_suspect = 0;
+  impl_->heading = {};
 }
 
 const std::vector<SweepPoint>& Sweep::points() const { return impl_->points; }
