@@ -9,6 +9,7 @@ namespace {
 
 constexpr double kMinLead = 3;
 constexpr double kMirrorLead = 2;
+constexpr double kFarCloserContest = 2;
 constexpr double kMinShareOnBone = 0.3;
 constexpr double kMinShareOfNear = 0.7;
 // Tracking and the CT's outline leave some misfit, and more in a scan whose passes disagree.
@@ -27,10 +28,10 @@ Judgement because(Verdict verdict, const Parts&... parts) {
 
 long percent(double share) { return std::lround(100 * share); }
 
-/// The slide or roll that the scan leaves free, if there is one.
+/// The slide or roll that the scan leaves free, unless a distant pose is far more of a rival.
 std::optional<Judgement> free_motion(const std::vector<Rival>& rivals) {
   for (const Rival& rival : rivals) {
-    if (is_beaten(rival)) break;
+    if (is_beaten(rival) || rival.lead > rivals[0].lead + kFarCloserContest) break;
     if (rival.kind == Verdict::slides) {
       return because(rival.kind, "the scan can slide along the bone: scan an end of the bone");
     }
