@@ -10,7 +10,7 @@ import pytest
 from helpers import files, read_csv
 from in_process import run
 from PIL import Image
-from recordings import FRAMES, POSES, PROBES, words, write_config, write_plus
+from recordings import FRAMES, POSES, PROBES, words, write_config, write_dicom, write_plus
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
@@ -219,6 +219,14 @@ def test_a_message_about_many_files_is_said_once():
     assert f"40 files ({Path('in/0.png')}, " in said
     assert "a.mha: it carries no scale; it is tracked, so give its PLUS configuration" in said
     assert not Path("out").exists()
+
+
+def test_many_scales_take_one_line(tmp_path):
+    for step in (0.2, 0.21, 0.22, 0.23):
+        write_dicom(tmp_path / f"{step}.dcm", FRAMES[:1], PixelSpacing=[step, step])
+    said = run("segment", *sorted(tmp_path.glob("*.dcm")), "--no-overlays", "-o", tmp_path / "out")
+    assert said.count("Scale") == 1
+    assert "4 different ones, such as 0.2 x 0.2 mm per pixel, from the DICOM PixelSpacing" in said
 
 
 @pytest.mark.parametrize(

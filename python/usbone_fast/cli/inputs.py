@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ..batch import Job, Totals
 
 _SHOWN = 20  # Messages of one kind; frames.csv has every fault.
+_SCALES_SHOWN = 3
 _PARAMETERS = (
     argument("inputs", nargs=-1, required=True, type=PATH),
     with_spacing,
@@ -103,6 +104,18 @@ def _tell(messages: list[str], kind: str) -> None:
         complain(f"and {len(messages) - _SHOWN} more", kind)
 
 
+def _tell_scales(scales: list[str]) -> None:
+    """Many scales of one origin, as when each image's depth is measured, take one line."""
+    by_origin: dict[str, list[str]] = {}
+    for scale in scales:
+        by_origin.setdefault(scale.partition(", from ")[2], []).append(scale)
+    for alike in by_origin.values():
+        if len(alike) > _SCALES_SHOWN:
+            say(f"Scale: {len(alike)} different ones, such as {alike[0]}.")
+        else:
+            say("\n".join(f"Scale: {scale}." for scale in alike))
+
+
 def report(totals: "Totals") -> None:
     """Tell the notes, faults, scales and space of a run. It is a ValueError if it has no frames."""
     from ..batch.totals import sentences
@@ -111,10 +124,7 @@ def report(totals: "Totals") -> None:
     _tell(list(sentences(totals.faults)), "error")
     if not totals.frames:
         raise ValueError("no input could be segmented, so nothing was written")
-    for scale in list(totals.scales)[:_SHOWN]:
-        say(f"Scale: {scale}.")
-    if len(totals.scales) > _SHOWN:
-        say(f"There are {len(totals.scales) - _SHOWN} more scales; frames.csv has each frame's.")
+    _tell_scales(list(totals.scales))
     for space in totals.spaces:
         say(f"The 3D points are in the coordinate frame {space}.")
     if totals.is_tracked:
