@@ -17,7 +17,7 @@ _OPSET = 13
 
 
 def to_onnx(model: ModelLike) -> "onnx.ModelProto":
-    """A network's float graph. docs/training.md describes its inputs and output."""
+    """A network's float graph, without its gates. docs/training.md describes its use."""
     try:
         from onnx import TensorProto, helper, numpy_helper
     except ModuleNotFoundError as error:
@@ -31,7 +31,7 @@ def to_onnx(model: ModelLike) -> "onnx.ModelProto":
     if "layers" not in description["parameters"]:
         raise ValueError(f"only a network can be exported, and {source.name} is a {source.method}")
     layers, block = description["parameters"]["layers"], description["parameters"]["block"]
-    constants = {k: t for k, t in source.tensors().items() if k.endswith((".weight", ".bias"))}
+    tensors, constants = source.tensors(), {}
     nodes: list[onnx.NodeProto] = []
 
     def add(op: str, *inputs: str, output: str | None = None, **attributes: Any) -> str:
@@ -51,7 +51,8 @@ def to_onnx(model: ModelLike) -> "onnx.ModelProto":
             x = add("Mul", "image", constant("gain", 1 / 255)) if is_image else add("Sqrt", "phase")
             x = add("SpaceToDepth", x, blocksize=block) if block > 1 else x
         elif op == "conv":
-            parameters = (f"layer{index}.weight", f"layer{index}.bias")
+            names = f"layer{index}.weight", f"layer{index}.bias"
+            parameters = [constant(name, tensors[name]) for name in names]
             x = add("Conv", inputs[0], *parameters, pads=[layer["kernel"] // 2] * 4)
             x = add("Relu", x) if layer["relu"] else x
         elif op == "pool":
