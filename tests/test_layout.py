@@ -1,5 +1,6 @@
 import ast
 import re
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 from helpers import ROOT
@@ -26,6 +27,24 @@ def test_imports_point_one_way():
         assert paths
         for path in paths:
             assert not set(imported(path)) & set(ORDER[place:]) - {name}, path
+
+
+def imported_at_run_time(node):
+    if isinstance(node, ast.ImportFrom) and node.level:
+        yield node
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imported_at_run_time(child)
+
+
+def test_no_modules_import_each_other():
+    paths = {".".join(p.relative_to(SOURCE).with_suffix("").parts): p for p in SOURCE.rglob("*.py")}
+    graph = TopologicalSorter()
+    for name, path in paths.items():
+        for node in imported_at_run_time(ast.parse(path.read_text("utf-8"))):
+            module = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
+            graph.add(name, module, *(f"{module}.{alias.name}" for alias in node.names))
+    assert len(list(graph.static_order())) > len(paths)  # A cycle raises, with its members.
 
 
 def included(path):

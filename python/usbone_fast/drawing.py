@@ -1,6 +1,6 @@
 """Pictures of frames, surfaces and features."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,9 @@ from ._arguments import Frame, Pair, as_frame
 from .geometry import FanField, Grid, as_geometry
 from .model import Model
 from .parameters import FEATURE_NAMES, FeatureParameters
-from .surface import Surface
+
+if TYPE_CHECKING:
+    from .surface import Surface
 
 #: Confidence 0, 0.5 and 1. It grows lighter all the way, so the order survives colour blindness.
 _CONFIDENCE_STOPS = ((200, 0, 120), (255, 110, 0), (255, 240, 0))
@@ -59,7 +61,7 @@ def _field_mask(shape: tuple[int, ...], grid: Grid) -> NDArray[np.bool_]:
     return inside
 
 
-def mask(surface: Surface) -> NDArray[np.uint8]:
+def mask(surface: "Surface") -> NDArray[np.uint8]:
     """(H, W): 1 within half a millimetre above and below the surface, as in a label, else 0."""
     pixels = np.zeros(surface.shape, np.uint8)
     reach = max(0, round(_MASK_REACH_MM / surface.grid.spacing[0])) if len(surface.points) else 0
@@ -114,7 +116,7 @@ def overlay(
 
 
 def feature_sheet(
-    frame: Frame, value_range: Pair | None, model: Model, surface: Surface
+    frame: Frame, value_range: Pair | None, model: Model, surface: "Surface"
 ) -> Image.Image:
     """The frame, its six features on the model's grid, and the probability map, side by side."""
     from PIL import ImageDraw

@@ -1,5 +1,7 @@
 """Pictures of a bone and of points on it, from several sides. Importing this is slow."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,10 +11,10 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from .mesh import Doubles, Mesh
 from .plotting import CONFIDENCE, png
 
 if TYPE_CHECKING:
+    from .mesh import Doubles, Mesh
     from .registration import Registration
 
 _SIDES = ("From the scanned side", "Turned by 90°", "From behind", "Turned by 270°")
@@ -34,7 +36,7 @@ class Dots(NamedTuple):
     colours: Any = CONFIDENCE
 
 
-def distance_dots(fit: "Registration") -> Dots:
+def distance_dots(fit: Registration) -> Dots:
     return Dots(fit.points, fit.distances_mm, "Distance to the CT (mm)", _MAX_DISTANCE_MM, "plasma")
 
 
