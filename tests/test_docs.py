@@ -50,6 +50,7 @@ def template(tmp_path_factory):
     (folder / "poses.csv").write_text("\n".join(lines))
     write_plus(folder / "sweep.mha")
     write_config(folder / "PlusDeviceSet.xml")
+    ub.io.write_mesh(folder / "femur.stl", ub.simulation.phantom_bone())
     return folder
 
 
