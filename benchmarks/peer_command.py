@@ -1,10 +1,12 @@
 """What a researcher would write in place of our commands: python peer_command.py JOB ..."""
 
 import csv
+import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -95,8 +97,49 @@ def train(threads, manifest):
     LogisticRegression(class_weight="balanced").fit(np.vstack([bone, other]), classes)
 
 
-if __name__ == "__main__":
-    cv2.setNumThreads(int(sys.argv[2]))
-    {"segment": segment, "evaluate": evaluate, "train": train}[sys.argv[1]](
-        int(sys.argv[2]), *sys.argv[3:]
+def suggest(threads, folder, output, model, count=4):
+    """Frames that are doubtful and unlike each other, with lines for labelme."""
+    run, output, paths = unet(model, threads), Path(output), sorted(Path(folder).iterdir())
+    output.mkdir(exist_ok=True)
+    thumbnails, found = [], []
+    for path in paths:
+        frame = cv2.imread(path, cv2.IMREAD_GRAYSCALE)
+        thumbnails.append(cv2.resize(frame, (16, 16), interpolation=cv2.INTER_AREA).ravel())
+        found.append(run(frame))
+    thumbnails, distances = np.float32(thumbnails), np.full(len(paths), 1e9)
+    weights = np.array([1 + np.sum(peaks * (1 - peaks)) for _, peaks in found])
+    for _ in range(count):
+        best = np.argmax(weights * distances)
+        distances = np.minimum(distances, np.linalg.norm(thumbnails - thumbnails[best], axis=1))
+        cv2.imwrite(output / paths[best].name, cv2.imread(paths[best], cv2.IMREAD_GRAYSCALE))
+        line = {"shape_type": "linestrip", "points": found[best][0][::10, ::-1].tolist()}
+        (output / f"{paths[best].stem}.json").write_text(json.dumps({"shapes": [line]}))
+
+
+def register(threads, poses, ct, output, model):
+    """A fit and a mesh by Open3D. It judges nothing and draws nothing, which is less than ours."""
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    import open3d
+    import peer_registration
+
+    run, output, points, beams = unet(model, threads), Path(output), [], []
+    output.mkdir(exist_ok=True)
+    for row in csv.DictReader(Path(poses).read_text().splitlines()):
+        found, _ = run(cv2.imread(Path(poses).parent / row.pop("image"), cv2.IMREAD_GRAYSCALE))
+        pose = np.array([*row.values()], float).reshape(4, 4)[:3]
+        points.append(found[:, ::-1] @ pose[:, :2].T + pose[:, 3])
+        beams.append(np.tile(pose[:, 1] / np.linalg.norm(pose[:, 1]), (len(found), 1)))
+    points, mesh = np.vstack(points), open3d.io.read_triangle_mesh(ct)
+    mesh.translate(-mesh.get_center())
+    bone = SimpleNamespace(
+        surface_samples=lambda count: [np.asarray(mesh.sample_points_uniformly(count).points)]
     )
+    matrix = peer_registration.open3d_from_any_pose(bone)(points - points.mean(axis=0))
+    np.savetxt(output / "matrix.txt", matrix)
+    np.save(output / "surface", peer_registration.open3d_poisson(points, np.vstack(beams), threads))
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (segment, evaluate, train, suggest, register)}
+    cv2.setNumThreads(int(sys.argv[2]))
+    jobs[sys.argv[1]](int(sys.argv[2]), *sys.argv[3:])
