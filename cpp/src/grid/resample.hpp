@@ -34,6 +34,11 @@ class Resampler {
     return std::size_t{kTile} * (2 * round_up(across_.from, kTile) + kTile);
   }
 
+  /// The rows of the source from which these are made.
+  [[nodiscard]] Rows source_rows(Rows rows) const {
+    return {down_.first.data()[rows.begin], down_.first.data()[rows.end - 1] + down_.taps};
+  }
+
   void run(ImageView<const std::uint8_t> from, Out to, Rows rows, float* scratch) const;
   /// With `add`, the result is added to what `to` holds.
   void run(In from, Out to, Rows rows, float* scratch, bool add = false) const;

@@ -87,6 +87,17 @@ GridSize Scanlines::reserve(const Capacity& capacity, Pool& pool) {
 
 }  // namespace detail
 
+namespace {
+
+bool is_zero(detail::In image, detail::Rows rows) {
+  for (int y = rows.begin; y < rows.end; ++y) {
+    if (std::count(image[y], image[y] + image.columns, 0.0F) != image.columns) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
 void check_spacing(Spacing spacing) {
   for (const double step : {spacing.row_mm, spacing.column_mm}) {
     detail::check_between("spacing", step, kMinSpacingMm, kMaxSpacingMm, " mm per pixel");
@@ -114,9 +125,12 @@ void probability_in_frame(ImageView<const float> probability, const Grid& grid,
   Plane<> storage;
   Buffer<float> scratch;
   const Out area = storage.reshape(grid.height, grid.width);
-  const Rows all{0, grid.height};
-  resampler.run(probability, area, all, scratch.reserve(resampler.scratch_floats()));
-  USBONE_DISPATCH(PointwiseKernels, scale)(area, target, all, 1, 1);
+  for (int y = 0; y < grid.height; y += kTile) {
+    const Rows band{y, std::min(y + kTile, grid.height)};
+    if (is_zero(probability, resampler.source_rows(band))) continue;  // As most are, with gates.
+    resampler.run(probability, area, band, scratch.reserve(resampler.scratch_floats()));
+    USBONE_DISPATCH(PointwiseKernels, scale)(area, target, band, 1, 1);
+  }
 }
 
 }  // namespace usbone
