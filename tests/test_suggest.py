@@ -11,6 +11,7 @@ from PIL import Image
 
 import usbone_fast as ub
 from usbone_fast.cli.suggest import suggest
+from usbone_fast.suggestions import Candidate, choose
 
 SPACING = (0.2, 0.21)
 CLIPS = {"ann/a": range(6), "ann/frozen": [6] * 6, "bob/a": range(7, 12)}
@@ -55,6 +56,21 @@ def test_frames_are_spread_over_the_clips_and_never_blank_or_repeated(folder):
         np.testing.assert_array_equal(Image.open(path), small_scene(CLIPS[clip][int(number)]).frame)
     assert len(seeds) == 5
     assert set(seeds.values()) == set(CLIPS)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "count", "expected"),
+    [
+        ([100], 4, [12, 37, 62, 87]),
+        ([100, 10], 4, [25, 75, 102, 107]),
+        ([1, 30], 4, [0, 6, 16, 26]),
+        ([3] * 6, 2, [4, 13]),
+        ([2, 1], 10, [0, 1, 2]),
+    ],
+)
+def test_clips_share_evenly_and_so_do_their_frames(lengths, count, expected):
+    clips = np.repeat(range(len(lengths)), lengths)
+    assert choose([Candidate(clip, bytes([n])) for n, clip in enumerate(clips)], count) == expected
 
 
 def test_a_ticked_frame_is_the_model_s_surface_with_its_scale(folder):

@@ -70,7 +70,7 @@ def _survey_source(source: Source, job: Job, segmenter: Segmenter, looks: int) -
             found.totals.frames += 1
             if surface.grid.rows and fingerprint(grey) not in known:
                 found.places.append(Place(source, index))
-                found.candidates.append(Candidate.of(clip, grey, surface))
+                found.candidates.append(Candidate.of(clip, grey, surface.grid))
     except (ValueError, ModuleNotFoundError) as error:
         found.totals.faults = {str(error).replace(str(source.path), SOURCE, 1): [source.name]}
     return found
