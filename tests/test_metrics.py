@@ -106,6 +106,20 @@ def test_intervals_resample_subjects_and_not_frames():
     assert np.isnan(Totals.of(np.ones((5, 1)), np.zeros(5, int)).interval()).all()
 
 
+def test_intervals_match_scipy():
+    values, groups = np.random.default_rng(0).random((40, 1)), np.arange(40) % 7
+    totals = Totals.of(values, groups)
+    expected = stats.bootstrap(
+        (totals.sums[:, 0], totals.counts[:, 0]),
+        lambda sums, counts, axis: sums.sum(axis) / counts.sum(axis),
+        paired=True,
+        method="percentile",
+        n_resamples=2000,
+        random_state=np.random.default_rng(0),
+    )
+    np.testing.assert_allclose(totals.interval()[0], expected.confidence_interval)
+
+
 def test_paired_t_test_matches_scipy():
     first, second = np.random.default_rng(0).random((2, 7))
     test = paired_t_test(np.append(first, np.nan), np.append(second, 1))

@@ -31,24 +31,13 @@ class Totals(NamedTuple):
 
     def interval(self) -> Values:
         """(metrics, 2): the 95% bootstrap interval of `overall`; NaN with under two groups."""
-        from scipy.stats import bootstrap
-
         bounds = np.full((self.sums.shape[1], 2), np.nan)
         for metric, (sums, counts) in enumerate(zip(self.sums.T, self.counts.T, strict=True)):
-            if np.count_nonzero(counts) > 1:
-                bounds[metric] = bootstrap(
-                    (sums[counts > 0], counts[counts > 0]),
-                    _pooled_mean,
-                    paired=True,
-                    n_resamples=_RESAMPLES,
-                    method="percentile",
-                    random_state=np.random.default_rng(0),
-                ).confidence_interval
+            if len(groups := np.flatnonzero(counts)) > 1:
+                drawn = np.random.default_rng(0).choice(groups, (_RESAMPLES, len(groups)))
+                means = sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1)
+                bounds[metric] = np.quantile(means, (0.025, 0.975))
         return bounds
-
-
-def _pooled_mean(sums: Values, counts: Values, axis: int) -> Values:
-    return np.asarray(sums.sum(axis=axis) / counts.sum(axis=axis))
 
 
 def _divide(sums: Values, counts: Values) -> Values:
