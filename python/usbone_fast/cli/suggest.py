@@ -26,13 +26,14 @@ def suggest(*, job: "Job", output: Path, count: int, force: bool) -> None:
     Correct them in labelme. The folder is then a dataset for train and evaluate.
     """
     from ..batch.sources import find_sources
+    from ..datasets.paths import plural
     from ..suggestions import check_no_labels, choose, survey, write_frames
 
     segmenter = Segmenter(job.options.model, threads=1, device=job.options.device)
     check_no_labels(output)
     with OutputFolder(output, "suggest", force=force) as folder:
         sources = find_sources(job.inputs, output, job.poses)
-        places, candidates, totals = survey(sources, job, segmenter, count)
+        places, candidates, totals = survey(sources, job, segmenter.model.fingerprints, count)
         report(totals)
         if not candidates:
             raise ValueError("every frame is blank, or one that the model was trained on")
@@ -42,7 +43,7 @@ def suggest(*, job: "Job", output: Path, count: int, force: bool) -> None:
         folder.publish()
     if len(chosen) < count:
         complain("The other frames are blank, repeated, or known to the model.", "note")
-    say(f"Wrote {len(chosen)} of the frames to {output}. To correct them, run:")
+    say(f"Wrote {plural(len(chosen), 'frame')} to {output}. To correct them, run:")
     say(f"  labelme {shlex.quote(str(output))}")
     say("A frame counts once you change its lines, or tick its flag 'checked'.")
     exit_on_faults(totals)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._arguments import Frame, Pair
+from ..geometry import Geometry, Grid
 from ..parameters import FeatureParameters
 from .labels import Label, LabelSource, load_label
 from .scans import ClipFrame, read_frame
@@ -19,6 +20,11 @@ UNKNOWN_SUBJECT = "unknown"
 def fingerprint(frame: Frame) -> str:
     """A short digest of a frame's pixels, by which a model knows what it was trained on."""
     return hashlib.sha256(np.ascontiguousarray(frame).data).hexdigest()[:16]
+
+
+def coarse_grid(frame: Frame, spacing: Pair, geometry: Geometry | None = None) -> Grid:
+    """Where a frame's field lies, with all of a segmenter's checks and little of its cost."""
+    return Grid.of(_core.FrameSampler(2.0, FeatureParameters()).load(frame, spacing, geometry))
 
 
 def clip_of(picture: str) -> str:
@@ -59,8 +65,7 @@ class Example:
     def fault(self) -> str | None:
         """Why a segmenter or a trainer would refuse it, if they would."""
         try:
-            sampler = _core.FrameSampler(2.0, FeatureParameters())  # Coarse, since it only checks.
-            sampler.load(self.load()[0], self.spacing)
+            coarse_grid(self.load()[0], self.spacing)
         except (TypeError, ValueError) as error:
             return f"{self.place}: {error}"
         return None

@@ -17,7 +17,7 @@ from ..datasets.marks import Points
 from ..datasets.scans import Origin, Scan, write_png
 from ..segmenter import Segmenter
 from ..surface import Surface
-from .survey import Place, segment_frames
+from .survey import Place, scaled_frames
 
 _STEP_MM = 3.0  # Between the points of a line.
 _MAX_POINTS = 12
@@ -43,7 +43,8 @@ def write_frames(
     """A PNG file and a labelme file for each, in the inputs' subfolders, which are subjects."""
     for source, alike in groupby(places, lambda place: place.source):
         recording, wanted = open_source(source, options), {place.frame for place in alike}
-        for index, grey, spacing, surface in segment_frames(recording, wanted, segmenter):
+        for index, grey, spacing in scaled_frames(recording, wanted):
+            surface = segmenter(grey, spacing, geometry=recording.geometry)
             number = f"#{index}" if len(recording.frames) > 1 else ""
             picture = folder / f"{source.picture}{number}.png"
             picture.parent.mkdir(parents=True, exist_ok=True)

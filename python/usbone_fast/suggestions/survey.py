@@ -15,11 +15,9 @@ from ..batch.part import open_source
 from ..batch.sources import Source
 from ..batch.totals import SOURCE
 from ..datasets import fingerprint
-from ..datasets.example import clip_of
+from ..datasets.example import clip_of, coarse_grid
 from ..io import Recording
 from ..io.recording import scale_text
-from ..segmenter import Segmenter
-from ..surface import Surface
 from .choosing import Candidate
 
 _LOOKS = 100  # At the frames of one clip, unless more are wanted. Neighbours are nearly the same.
@@ -30,11 +28,10 @@ class Place(NamedTuple):
     frame: int
 
 
-class Segmented(NamedTuple):
+class Scaled(NamedTuple):
     frame: int
     grey: Frame  #: In 8 bits, as it is shown.
     spacing: Pair
-    surface: Surface
 
 
 class Survey(NamedTuple):
@@ -43,20 +40,16 @@ class Survey(NamedTuple):
     totals: Totals
 
 
-def segment_frames(
-    recording: Recording, wanted: Collection[int], segmenter: Segmenter
-) -> Iterator[Segmented]:
+def scaled_frames(recording: Recording, wanted: Collection[int]) -> Iterator[Scaled]:
     """Some frames, in one pass. Those with no image or no scale are passed over."""
     for index, frame in enumerate(islice(recording.frames, max(wanted) + 1)):
         spacing = recording.placement(index).spacing if index in wanted else None
         if spacing and (recording.valid is None or recording.valid[index]):
-            grey = _core.to_grey(as_frame(frame), recording.value_range)
-            surface = segmenter(grey, spacing, geometry=recording.geometry)
-            yield Segmented(index, grey, spacing, surface)
+            yield Scaled(index, _core.to_grey(as_frame(frame), recording.value_range), spacing)
 
 
-def _survey_source(source: Source, job: Job, segmenter: Segmenter, looks: int) -> Survey:
-    found, known = Survey([], [], Totals()), segmenter.model.fingerprints
+def _survey_source(source: Source, job: Job, known: Collection[str], looks: int) -> Survey:
+    found = Survey([], [], Totals())
     try:
         recording = open_source(source, job.options)
         count = len(recording.frames)
@@ -66,22 +59,23 @@ def _survey_source(source: Source, job: Job, segmenter: Segmenter, looks: int) -
         )
         wanted = set(np.linspace(0, count - 1, min(count, looks)).round().astype(int).tolist())
         clip = source.name if count > 1 else clip_of(source.name)
-        for index, grey, _, surface in segment_frames(recording, wanted, segmenter):
+        for index, grey, spacing in scaled_frames(recording, wanted):
+            grid = coarse_grid(grey, spacing, recording.geometry)
             found.totals.frames += 1
-            if surface.grid.rows and fingerprint(grey) not in known:
+            if grid.rows and fingerprint(grey) not in known:
                 found.places.append(Place(source, index))
-                found.candidates.append(Candidate.of(clip, grey, surface.grid))
+                found.candidates.append(Candidate.of(clip, grey, grid))
     except (ValueError, ModuleNotFoundError) as error:
         found.totals.faults = {str(error).replace(str(source.path), SOURCE, 1): [source.name]}
     return found
 
 
-def survey(sources: Sequence[Source], job: Job, segmenter: Segmenter, count: int) -> Survey:
-    """The frames from which to choose `count`: not blank, and new to the model."""
+def survey(sources: Sequence[Source], job: Job, known: Collection[str], count: int) -> Survey:
+    """The frames from which to choose `count`: not blank, and with no fingerprint in `known`."""
     looks = max(_LOOKS, 2 * count)
     whole = Survey([], [], Totals())
     parts = ordered_map(
-        lambda source: _survey_source(source, job, segmenter, looks),
+        lambda source: _survey_source(source, job, known, looks),
         sources,
         as_threads(job.threads),
     )
