@@ -35,5 +35,14 @@ def contours(root, **options):
     return {example.name: example.load()[1].contour for example in dataset}
 
 
+def mask_contour(mask):
+    """The centre of the topmost run in each column, or NaN, straight from the definition."""
+    contour = np.full(mask.shape[1], np.nan)
+    for column in np.flatnonzero(mask.any(axis=0)):
+        rows = np.flatnonzero(mask[:, column])
+        contour[column] = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)[0].mean()
+    return contour
+
+
 def assert_bone(contour, shift=0, tolerance=0.5):
     np.testing.assert_allclose(contour, CONTOUR + shift, atol=tolerance + 1e-6)

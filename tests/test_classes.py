@@ -17,13 +17,14 @@ from labelled import (
     assert_bone,
     contours,
     folders,
+    mask_contour,
     save,
 )
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
 import usbone_fast as ub
-from usbone_fast.datasets.labels import load_label, mask_contour
+from usbone_fast.datasets.labels import load_label
 
 WHITE = BAND.astype("u1") * 255
 IDS = (BAND + 2 * SKIN).astype("u1")

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from helpers import small_scene, write_dataset
 from in_process import run
+from labelled import mask_contour
 from PIL import Image
 
 import usbone_fast as ub
 from usbone_fast.datasets.formats import LabelReader
-from usbone_fast.datasets.labels import load_label, mask_contour
+from usbone_fast.datasets.labels import load_label
 from usbone_fast.datasets.scans import Scan
 from usbone_fast.io.tables import parse_number
 
@@ -139,7 +140,9 @@ def test_folders_are_paired_by_name(manifest, tmp_path):
 
 def test_the_contour_is_the_centre_of_the_topmost_run():
     mask = np.array([[0, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0, 0], [1, 1, 0, 1]], bool)
-    np.testing.assert_array_equal(mask_contour(mask), [2, 0.5, np.nan, 3])
+    np.testing.assert_array_equal(
+        load_label(mask, mask.shape, (0.1, 0.1)).contour, [2, 0.5, np.nan, 3]
+    )
 
 
 @pytest.mark.parametrize(

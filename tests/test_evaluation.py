@@ -6,11 +6,10 @@ import shutil
 import numpy as np
 import pytest
 from helpers import point_scores, real_data, small_scene, usbone
-from labelled import BAND, folders, save
+from labelled import BAND, folders, mask_contour, save
 
 import usbone_fast as ub
 from usbone_fast.crossvalidation import held_out_subjects
-from usbone_fast.datasets.labels import mask_contour
 from usbone_fast.evaluation import tables
 from usbone_fast.evaluation.gallery import worst_frames, zoom_box
 

@@ -36,11 +36,6 @@ class ControlPoints:
 LabelSource: TypeAlias = Drawing | NDArray[Any] | ControlPoints
 
 
-def mask_contour(mask: Mask) -> Contour:
-    """The centre of the topmost run of a mask in each column, or NaN."""
-    return np.asarray(topmost_runs(mask).mean(axis=0))
-
-
 def contour_points(contour: Contour) -> Points:
     """(n, 2), as (row, column)."""
     columns = np.flatnonzero(~np.isnan(contour))
