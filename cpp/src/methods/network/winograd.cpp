@@ -19,7 +19,8 @@ std::vector<std::uint32_t> winograd_weights(const Step& step) {
       for (int lane = 0; lane < 4; ++lane) {
         int filter[9];
         for (int tap = 0; tap < 9; ++tap) {
-          filter[tap] = static_cast<std::int8_t>(step.weight(channel, plane * 9 + tap) >> 8 * lane);
+          filter[tap] =
+              static_cast<int>(step.weight(channel, plane * 9 + tap) << 8 * (3 - lane)) >> 24;
         }
         const auto transformed = transformed_filter(filter);
         for (int place = 0; place < kPlaces; ++place) {
