@@ -54,7 +54,7 @@ format: $(VENV)/extra-lint
 
 # Every job beside its peers, as they come and then held to each of BENCH_HELD that the CPU has.
 BENCH_OPTIONS ?= --sizes all --threads 1,2
-BENCH_HELD ?= avx2
+BENCH_HELD ?= avxvnni avx2
 RESULTS := build/benchmarks
 bench: $(VENV)/peers
 	rm -rf $(RESULTS) && mkdir -p $(RESULTS)

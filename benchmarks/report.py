@@ -60,14 +60,16 @@ def plot(jobs, path):
             for row in rows
             if (row.isa, row.threads) == kind
         ]
-        axes.plot(*np.transpose(marks), "os^D"[number % 4], ms=3, label="{}, {} thr.".format(*kind))
+        axes.plot(
+            *np.transpose(marks), "os^Dv>"[number % 6], ms=3, label="{}, {} thr.".format(*kind)
+        )
     axes.axvline(2, color="grey", lw=1)
     axes.set(xscale="log", xlabel="The fastest peer's time over ours; a mark for each setting")
     axes.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
     axes.set_yticks(range(len(jobs)), list(jobs))
     axes.invert_yaxis()
     axes.grid(alpha=0.25)
-    figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize="small")
+    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
     figure.savefig(path, dpi=110)
 
 
@@ -82,6 +84,16 @@ def table(jobs):
         yield f"| {' | '.join([*cells, *ratios])} |"
 
 
+def scans(jobs):
+    """Every setting of the jobs that time each frame by itself."""
+    yield "| Job | Setting | Ours (ms) | Our slowest frame (ms) | Peer (ms) | Ratio |"
+    yield "|---" * 6 + "|"
+    for job, rows in jobs.items():
+        for row in (row for row in rows if row.worst_ms):
+            times = (f"{ms:.2f}" for ms in (row.ours_ms, row.worst_ms, row.peer_ms))
+            yield f"| {' | '.join([job, row.where, *times, f'{row.ratio:.1f}'])} |"
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", nargs="+", type=Path)
@@ -89,6 +101,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if not (found := read(options.results)):
         parser.error("no job was timed beside a peer")
-    print(*table(found), sep="\n")
+    print(*table(found), "", *scans(found), sep="\n")
     plot(found, options.output)
     print(f"\nThe plot is {options.output}.")
