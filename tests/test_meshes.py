@@ -104,17 +104,30 @@ def test_a_mesh_is_turned_to_ras_only_if_it_says_lps(tmp_path, suffix):
         assert mesh.space == space
 
 
+def test_a_byte_order_mark_costs_an_obj_no_vertex(tmp_path):
+    path = tmp_path / "bone.obj"
+    path.write_text("v 0 0 0\nv 30 0 0\nv 0 40 0\nv 9 9 9\nf 1 2 3\n", encoding="utf-8-sig")
+    assert read_mesh(path).area_mm2 == pytest.approx(600)
+
+
 def test_bad_mesh_files_are_refused_by_name(tmp_path):
     write_mesh(tmp_path / "metres.stl", ub.Mesh(bone().vertices / 1000, bone().faces))
     trimesh.PointCloud(bone().vertices).export(tmp_path / "points.ply")
     (tmp_path / "huge.ply").write_text("ply\nformat ascii 1.0\nelement face 10000001\n")
     (tmp_path / "damaged.ply").write_text("ply\nformat")
     (tmp_path / "ct.dcm").touch()
+    (tmp_path / "empty.nrrd").touch()
+    whole = trimesh.Trimesh(bone().vertices, bone().faces)
+    (tmp_path / "short.stl").write_bytes(whole.export(file_type="stl")[:-500])
+    (tmp_path / "short.ply").write_bytes(whole.export(file_type="ply", encoding="ascii")[:-500])
     for name, message in {
         "metres.stl": "in metres",
         "points.ply": "no triangles",
         "huge.ply": "10 million",
         "damaged.ply": "",
+        "empty.nrrd": "damaged",
+        "short.stl": "cut short",
+        "short.ply": "cut short",
         "ct.dcm": "a mesh or a label map",
     }.items():
         with pytest.raises(ValueError, match=f"{name}.*{message}"):

@@ -2,6 +2,8 @@
 
 import os
 import re
+from codecs import BOM_UTF8
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -32,16 +34,24 @@ def _stated_faces(path: Path, head: bytes) -> int:
 def _read_triangles(path: Path) -> Mesh:
     with path.open("rb") as file:
         head = file.read(_HEADER_BYTES)
-    _core.check_face_count(_stated_faces(path, head))
+    stated = _stated_faces(path, head)
+    _core.check_face_count(stated)
     require("trimesh", extra="files", purpose="reading a mesh")
     import trimesh
 
-    loaded = trimesh.load(path, force="mesh", process=False, skip_materials=True)
+    kind = path.suffix.lower()[1:]
+    # trimesh would skip an OBJ's first line after a byte order mark, and so misnumber its vertices.
+    content = BytesIO(path.read_bytes().removeprefix(BOM_UTF8 if kind == "obj" else b""))
+    loaded = trimesh.load(content, kind, force="mesh", process=False, skip_materials=True)
     assert isinstance(loaded, trimesh.Trimesh)
+    if len(loaded.faces) < stated:
+        raise ValueError(f"it is cut short: it holds {len(loaded.faces):,} of {stated:,} faces")
     if not len(loaded.faces):
+        if kind == "stl":
+            raise ValueError("it is empty, cut short, or of another length than its header says")
         raise ValueError("it holds no triangles: a bone must be a surface, not only points")
     _core.check_face_count(len(loaded.faces))
-    if path.suffix.lower() == ".stl" and np.isfinite(loaded.vertices).all():
+    if kind == "stl" and np.isfinite(loaded.vertices).all():
         loaded.merge_vertices()  # The format repeats a vertex for each of its faces.
     space = re.search(rb"SPACE=(RAS|LPS)", head)  # As 3D Slicer labels all three formats.
     signs = (-1, -1, 1) if space and space[1] == b"LPS" else (1, 1, 1)
@@ -83,7 +93,7 @@ def read_mesh(path: str | os.PathLike[str], label: int | str | None = None) -> M
         raise
     # Libraries report a damaged file with many exception types.
     except Exception as error:
-        raise ValueError(f"cannot read {source}: {error}") from error
+        raise ValueError(f"cannot read {source}: {str(error) or 'it is damaged'}") from error
     return mesh
 
 
