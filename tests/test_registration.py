@@ -96,6 +96,17 @@ def test_a_stretch_of_shaft_is_not_trusted_and_its_bound_says_so(squash, faults)
     assert fit.mean_error_mm > 10
 
 
+def test_a_long_twisted_shaft_slides_and_a_cone_rolls():
+    shaft, cone = tube(length_mm=400, squash=0.5), tube()
+    twist = Rotation.from_rotvec(np.outer(shaft.vertices[:, 2], (0, 0, 0.003)))
+    twisted = ub.Mesh(twist.apply(shaft.vertices.copy()), shaft.faces)
+    tapered = ub.Mesh(cone.vertices * (1 + cone.vertices[:, 2:] * (0.03, 0.03, 0)), cone.faces)
+    for mesh, verdict in ((twisted, "slides"), (tapered, "rolls")):
+        points = seen_points(mesh)
+        middle = np.abs(points[:, 2] / mesh.vertices[:, 2].max() - 0.5) < 0.4
+        assert ub.Registrar(mesh, 1)(points[middle]).verdict == verdict
+
+
 def test_a_bone_that_repeats_is_ambiguous_and_a_guess_chooses():
     vertices, faces = bone().vertices, bone().faces
     pair = ub.Mesh([*vertices, *vertices + np.array([0, 80, 0])], [*faces, *faces + len(vertices)])

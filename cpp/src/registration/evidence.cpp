@@ -73,6 +73,16 @@ Matrix<6> bone_metric(const Bone& bone, const Pose& pose) {
   return metric;
 }
 
+/// A roll turns the scan about an axis near it. A slide mostly shifts it, even on a curved shaft.
+Verdict kind_of(const Motion& motion, const Scan& scan, const Pose& pose) {
+  constexpr double kTurnPerShift = 0.25;
+  const Vector3 turn = transposed(pose.rotation) * turn_of(motion);
+  const double turned_mm2 =
+      square(scan.radius_mm()) * squared_length(turn) - dot(turn, scan.covariance() * turn);
+  const bool rolls = turned_mm2 > square(kTurnPerShift) * squared_length(shift_of(motion));
+  return rolls ? Verdict::rolls : Verdict::slides;
+}
+
 /// A valley has no second minimum for the search to find, so its floor is sampled.
 std::vector<std::pair<Pose, Verdict>> pushed_poses(const Fit& fit, const Scan& scan,
                                                    const Matrix<6>& stiffness, const Pose& pose) {
@@ -82,13 +92,10 @@ std::vector<std::pair<Pose, Verdict>> pushed_poses(const Fit& fit, const Scan& s
   const Matrix<6> white = whitening(metric);
   const Matrix<6> motions = eigensystem(white * stiffness * transposed(white)).vectors * white;
   for (int i = 0; i < kPushedMotions; ++i) {
-    // A slide runs along the screw's axis, or turns about one far from the scan.
-    const Vector3 turn = turn_of(motions[i]);
-    const bool rolls = length(turn) * scan.radius_mm() > 0.5 * length(shift_of(motions[i]));
     for (const double mm : {-kPushMm, kPushMm}) {
       const Pose pushed = pose.moved(mm * motions[i]);
       poses.emplace_back(quick.settled_across(pushed, metric * motions[i], kPushSteps),
-                         rolls ? Verdict::rolls : Verdict::slides);
+                         kind_of(motions[i], scan, pose));
     }
   }
   return poses;
@@ -190,7 +197,7 @@ Evidence evidence_for(const Pose& start, const Bone& bone, const Scan& scan,
 
 Evidence examine(const Bone& bone, const Scan& scan, const Finalists& finalists,
                  const std::optional<Pose>& guess) {
-  const Evidence best = evidence_for(finalists.poses[0], bone, scan, finalists);
+  Evidence best = evidence_for(finalists.poses[0], bone, scan, finalists);
   if (!guess) return best;
   // Where the scan cannot choose, the guess does.
   const Pose* nearest = &best.pose;
@@ -200,7 +207,8 @@ Evidence examine(const Bone& bone, const Scan& scan, const Finalists& finalists,
       nearest = &rival.pose;
     }
   }
-  return nearest == &best.pose ? best : evidence_for(*nearest, bone, scan, finalists);
+  if (nearest == &best.pose) return best;
+  return evidence_for(*nearest, bone, scan, finalists);
 }
 
 }  // namespace usbone::detail
