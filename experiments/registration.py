@@ -1,9 +1,13 @@
 """How often registration is right, and whether its verdict and its bound are honest.
 
-python experiments/registration.py DATA [hips] [fibula] [hard] [harder] [simulated] [rescanning]
+python experiments/registration.py DATA [PART ...]
+
+The parts are memory, hips, fibula, poisson, hard, harder, simulated and rescanning.
 """
 
+import resource
 import sys
+import time
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -102,14 +106,26 @@ def summarise(title, results, found_mm):
     )
 
 
+def memory():
+    """Run it first, as it reads the whole process's peak."""
+    registrar("pelvis")
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"reading and preparing the pelvis: {peak_mb:.0f} MB at the peak")
+
+
 def hips(trials=34):
     for guessed, start in enumerate(("any pose", "20 mm and 20 degrees")):
         results = [trial(name, cloud(name), guessed) for name in HIPS for _ in range(trials)]
         summarise(f"hips from {start}", results, found_mm=3)
 
 
+def fibula_within_mm(points, fit):
+    """The distance from the CT within which 95% of a surface's points lie, once registered."""
+    ct = KDTree(fit.bone.surface_samples(400_000)[0])
+    return np.percentile(ct.query(transformed(points, fit.matrix))[0], 95)
+
+
 def fibula(trials=10):
-    ct = KDTree(registrar("fibula").bone.surface_samples(400_000)[0])
     for version in FIBULA_ROW_SCALES:
         frames, results = fibula_frames(version), []
         for moved in (any_pose() for _ in range(trials)):
@@ -119,9 +135,26 @@ def fibula(trials=10):
 
         sweep = swept(frames[:-FIBULA_FOOT_FRAMES])
         mesh, fit = sweep.mesh(), registrar("fibula")(sweep)
-        distances = ct.query(transformed(mesh.surface_samples(10_000)[0], fit.matrix))[0]
-        within_mm = np.percentile(distances, 95)
+        within_mm = fibula_within_mm(mesh.surface_samples(10_000)[0], fit)
         print(f"  surface: {mesh.area_mm2:.0f} mm2, 95% within {within_mm:.2f} mm")
+
+
+def poisson():
+    """The fibula's surface by Open3D, from the same points."""
+    sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+    from peer_registration import open3d_poisson
+
+    sweep = swept(fibula_frames()[:-FIBULA_FOOT_FRAMES])
+    for name, vertices_of in {
+        "usbone_fast": lambda: sweep.mesh().vertices,
+        "Open3D": lambda: open3d_poisson(sweep.points, sweep.directions, threads=1),
+    }.items():
+        vertices = vertices_of()  # The first call also loads the library.
+        start = time.process_time()
+        vertices_of()
+        took_s = time.process_time() - start
+        within_mm = fibula_within_mm(vertices, registrar("fibula")(sweep))
+        print(f"{name}: 95% of vertices within {within_mm:.2f} mm, in {took_s:.3f} s")
 
 
 def hard_case(kind):
@@ -207,7 +240,10 @@ def rescanning(minutes=(1, 10, 60), frames_a_minute=1800):
         print(f"after {minute} min: {len(sweep)} points")
 
 
-PARTS = {part.__name__: part for part in (hips, fibula, hard, harder, simulated, rescanning)}
+PARTS = {
+    part.__name__: part
+    for part in (memory, hips, fibula, poisson, hard, harder, simulated, rescanning)
+}
 
 if __name__ == "__main__":
     for chosen in sys.argv[2:] or PARTS:
