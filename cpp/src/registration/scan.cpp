@@ -25,13 +25,12 @@ double quantile(std::vector<double> values, double share) {
 /// A point of the cloud near the middle of its bulk, however far its outliers lie.
 Vector3 middle_of(const Cloud& cloud) {
   constexpr std::size_t kVoters = 101;
-  std::vector<Vector3> voters;
-  for (std::size_t i = 0; i < kVoters; ++i)
-    voters.push_back(cloud.position(i * cloud.size / kVoters));
+  std::vector<Vector3> voters(kVoters);
+  for (std::size_t i = 0; i < kVoters; ++i) voters[i] = cloud.position(i * cloud.size / kVoters);
   Vector3 middle;
+  std::vector<double> values(kVoters);
   for (int axis = 0; axis < 3; ++axis) {
-    std::vector<double> values;
-    for (const Vector3& voter : voters) values.push_back(voter[axis]);
+    for (std::size_t i = 0; i < kVoters; ++i) values[i] = voters[i][axis];
     middle[axis] = quantile(values, 0.5);
   }
   return std::ranges::min(voters, {}, [&](const Vector3& v) { return squared_length(v - middle); });
@@ -73,8 +72,9 @@ void Scan::choose_points() {
   for (std::size_t i = 0; i < count; ++i) {
     // One from each run, at a changing place, so that rows of equal length make no stripes.
     const std::size_t first = i * cloud_.size / count;
-    const auto run = static_cast<double>((i + 1) * cloud_.size / count - first);
-    const std::size_t source = first + static_cast<std::size_t>(evenly(i, 0) * run);
+    const std::size_t run = (i + 1) * cloud_.size / count - first;
+    const std::size_t source =
+        first + static_cast<std::size_t>(evenly(i, 0) * static_cast<double>(run));
     const Vector3 position = cloud_.position(source) - centre_;
     if (squared_length(position) > square(kMaxMeshSpanMm)) continue;
     double weight = 1;
@@ -136,6 +136,7 @@ void Scan::group_by_place() {
 
   // In this order, evenly spaced picks are spread evenly in space.
   std::vector<Patch*> in_order;
+  in_order.reserve(patches.size());
   for (Patch& patch : patches) in_order.push_back(&patch);
   std::ranges::sort(in_order, {}, &Patch::order);
   std::size_t placed = 0;
@@ -147,6 +148,7 @@ void Scan::group_by_place() {
 
 void Scan::group_by_time() {
   std::vector<std::int64_t> frames;
+  frames.reserve(points_.size());
   for (const Point& point : points_) frames.push_back(cloud_.swept[point.source].frame);
   std::ranges::sort(frames);
   frames.erase(std::unique(frames.begin(), frames.end()), frames.end());

@@ -189,6 +189,7 @@ class Search {
 
 std::vector<Pose> poses_of(const std::vector<Candidate>& candidates) {
   std::vector<Pose> poses;
+  poses.reserve(candidates.size());
   for (const Candidate& candidate : candidates) poses.push_back(candidate.pose);
   return poses;
 }
