@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from helpers import files, small_scene
 from PIL import Image
+from recordings import region, write_dicom
 
 import usbone_fast as ub
 from usbone_fast.cli.suggest import suggest
@@ -110,6 +111,14 @@ def test_force_replaces_suggestions_but_never_corrections(suggested, folder):
     with pytest.raises(FileExistsError, match="labelling work"):
         run(*again)
     assert files(folder) == before
+
+
+def test_a_dicom_clip_gives_its_region_s_scale(tmp_path):
+    clip = write_dicom(tmp_path / "a.dcm", SequenceOfUltrasoundRegions=[region()])
+    assert run(clip, "-n", 1, "-o", tmp_path / "out").exit_code == 0
+    edit(*(tmp_path / "out").glob("a#*.json"), tick)
+    (example,) = ub.Dataset(tmp_path / "out")
+    assert example.spacing == pytest.approx(SPACING)
 
 
 def test_a_scale_is_asked_for(suggested, tmp_path):

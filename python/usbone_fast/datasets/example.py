@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._arguments import Frame, Pair
-from ..geometry import Geometry, Grid
+from ..geometry import Geometry, Grid, as_geometry
 from ..parameters import FeatureParameters
 from .labels import Label, LabelSource, load_label
 from .scans import ClipFrame, read_frame
@@ -24,7 +24,8 @@ def fingerprint(frame: Frame) -> str:
 
 def coarse_grid(frame: Frame, spacing: Pair, geometry: Geometry | None = None) -> Grid:
     """Where a frame's field lies, with all of a segmenter's checks and little of its cost."""
-    return Grid.of(_core.FrameSampler(2.0, FeatureParameters()).load(frame, spacing, geometry))
+    sampler = _core.FrameSampler(2.0, FeatureParameters())
+    return Grid.of(sampler.load(frame, spacing, as_geometry(geometry)))
 
 
 def clip_of(picture: str) -> str:
