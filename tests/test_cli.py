@@ -7,6 +7,7 @@ from PIL import Image
 
 import usbone_fast as ub
 from usbone_fast.drawing import confidence_colours
+from usbone_fast.model import serialise
 
 
 @pytest.fixture
@@ -119,9 +120,14 @@ def test_an_exported_network_gives_the_same_in_onnx_runtime(tmp_path, model, pit
     image = small_scene(0).frame[:, :128].astype(np.float32)
     inputs = {"image": image, "phase": ub.kernels.local_phase(image, 0.2)}
     session = onnxruntime.InferenceSession(tmp_path / "net.onnx")
-    assert session.get_modelmeta().custom_metadata_map == {"pitch_mm": pitch, "size_step": step}
+    facts = session.get_modelmeta().custom_metadata_map
+    assert int(facts.pop("max_rows", 0)) == ub.Model(model).description.get("max_rows", 0)
+    assert facts == {"pitch_mm": pitch, "size_step": step}
     (found,) = session.run(None, {i.name: inputs[i.name][None, None] for i in session.get_inputs()})
-    expected = ub.kernels.network(*inputs.values(), ub.Model(model).replace(precision="float32"))
+    description = ub.Model(model).description
+    description["parameters"].pop("gates", None)
+    ungated = ub.Model(serialise(description, ub.Model(model).tensors()))
+    expected = ub.kernels.network(*inputs.values(), ungated.replace(precision="float32"))
     assert expected.max() > 0.9
     np.testing.assert_allclose(found[0, 0], expected, atol=1e-4)
     assert "only a network" in usbone("export", "forest", "-o", tmp_path / "x", status=2).stderr
