@@ -31,7 +31,8 @@ def to_onnx(model: ModelLike) -> "onnx.ModelProto":
     if "layers" not in description["parameters"]:
         raise ValueError(f"only a network can be exported, and {source.name} is a {source.method}")
     layers, block = description["parameters"]["layers"], description["parameters"]["block"]
-    tensors, constants = source.tensors(), {}
+    tensors = source.tensors()
+    constants: dict[str, Any] = {}
     nodes: list[onnx.NodeProto] = []
 
     def add(op: str, *inputs: str, output: str | None = None, **attributes: Any) -> str:
@@ -85,7 +86,7 @@ def to_onnx(model: ModelLike) -> "onnx.ModelProto":
         producer_name="usbone_fast",
         producer_version=_core.version(),
     )
-    facts = {name: description[name] for name in ("pitch_mm", "max_rows") if name in description}
+    facts = {key: value for key, value in description.items() if key in ("pitch_mm", "max_rows")}
     facts["size_step"] = size_step(layers, block)
     helper.set_model_props(exported, {name: str(value) for name, value in facts.items()})
     return exported

@@ -64,7 +64,7 @@ def _draw_bone(
 
     def pixels(at: Doubles) -> NDArray[np.intp]:
         column, row = ((at[:, :2] + half) / pixel_mm).astype(np.intp).T
-        return np.ravel_multi_index((row, column), (height, width), mode="clip")
+        return np.asarray(np.ravel_multi_index((row, column), (height, width), mode="clip"))
 
     depth, shade = np.full(height * width, -np.inf), np.ones(height * width)
     where = pixels(points)

@@ -1,5 +1,6 @@
 """What the two backends have in common."""
 
+from collections.abc import Hashable
 from typing import Protocol
 
 from .. import _core
@@ -16,7 +17,7 @@ class Resource(Protocol):
     def ptr(self) -> int: ...
 
 
-class Backend(Protocol):
+class Backend(Hashable, Protocol):
     """One device. Addresses and streams are integers. Failures raise RuntimeError."""
 
     description: str

@@ -41,7 +41,7 @@ class Transfer:
         in_bytes, out_bytes = count * like.nbytes, count * job.plan.result_bytes
         split = -(-in_bytes // _ALIGNMENT) * _ALIGNMENT
         host, device = self._reserve(split + out_bytes)
-        pinned = (ctypes.c_uint8 * (split + out_bytes)).from_address(host.ptr)
+        pinned = memoryview((ctypes.c_uint8 * (split + out_bytes)).from_address(host.ptr))
         stack = np.ndarray((count, *like.shape), like.dtype, pinned)
         np.stack(frames, out=stack)
         words = np.ndarray((count, job.plan.result_bytes // 4), np.float32, pinned, split)
