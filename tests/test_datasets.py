@@ -81,6 +81,13 @@ def test_an_unusable_manifest_is_named(tmp_path, contents, cause):
         ub.Dataset.open(tmp_path / "m.csv")
 
 
+@pytest.mark.parametrize(("name", "cure"), [("task.zip", "unpack it"), ("a.json", "the folder")])
+def test_a_tool_s_export_is_not_taken_for_a_manifest(tmp_path, name, cure):
+    (tmp_path / name).touch()
+    with pytest.raises(ValueError, match=cure):
+        ub.Dataset(tmp_path / name)
+
+
 def test_a_path_gives_the_manifest_s_dataset(manifest):
     assert contents(ub.Dataset(str(manifest))) == contents(ub.Dataset.open(manifest))
     assert len(ub.Dataset(manifest.parent, spacing=0.2)) == 12

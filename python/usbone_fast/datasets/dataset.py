@@ -22,6 +22,11 @@ from .paths import plural, raise_all
 
 DatasetLike: TypeAlias = "PathLike | Dataset"
 
+_NO_DATASETS = {
+    ".zip": "unpack it, and give the folder",
+    ".json": "give the folder of images with their labelme or Slicer files. COCO is not read",
+}
+
 
 class Dataset:
     """Labelled frames, each with its subject and spacing. See docs/datasets.md for the forms.
@@ -88,6 +93,8 @@ class Dataset:
         if not isinstance(source, str | os.PathLike):
             raise TypeError(f"expected a manifest, a folder or a Dataset, got {type(source)}")
         path = Path(source)
+        if path.is_file() and (cure := _NO_DATASETS.get(path.suffix.lower())):
+            raise ValueError(f"{path} is not read as a dataset; {cure}")
         if path.is_dir() or (path.suffix.lower() == ".xml" and path.exists()):
             images, labels = images_and_labels(path)
             return cls.from_folders(
