@@ -98,22 +98,20 @@ def train(threads, manifest):
 
 
 def suggest(threads, folder, output, model, count=4):
-    """Frames that are doubtful and unlike each other, with lines for labelme."""
-    run, output, paths = unet(model, threads), Path(output), sorted(Path(folder).iterdir())
+    """Evenly spread frames, of those that are neither blank nor frozen, with lines for labelme."""
+    run, output, usable, last = unet(model, threads), Path(output), [], None
     output.mkdir(exist_ok=True)
-    thumbnails, found = [], []
-    for path in paths:
+    for path in sorted(Path(folder).iterdir()):
         frame = cv2.imread(path, cv2.IMREAD_GRAYSCALE)
-        thumbnails.append(cv2.resize(frame, (16, 16), interpolation=cv2.INTER_AREA).ravel())
-        found.append(run(frame))
-    thumbnails, distances = np.float32(thumbnails), np.full(len(paths), 1e9)
-    weights = np.array([1 + np.sum(peaks * (1 - peaks)) for _, peaks in found])
-    for _ in range(count):
-        best = np.argmax(weights * distances)
-        distances = np.minimum(distances, np.linalg.norm(thumbnails - thumbnails[best], axis=1))
-        cv2.imwrite(output / paths[best].name, cv2.imread(paths[best], cv2.IMREAD_GRAYSCALE))
-        line = {"shape_type": "linestrip", "points": found[best][0][::10, ::-1].tolist()}
-        (output / f"{paths[best].stem}.json").write_text(json.dumps({"shapes": [line]}))
+        thumbnail = cv2.resize(frame, (16, 16), interpolation=cv2.INTER_AREA)
+        if np.ptp(thumbnail) and not np.array_equal(thumbnail, last):
+            usable.append(path)
+        last = thumbnail
+    for path in usable[:: len(usable) // count][:count]:
+        frame = cv2.imread(path, cv2.IMREAD_GRAYSCALE)
+        cv2.imwrite(output / path.name, frame)
+        line = {"shape_type": "linestrip", "points": run(frame)[0][::10, ::-1].tolist()}
+        (output / f"{path.stem}.json").write_text(json.dumps({"shapes": [line]}))
 
 
 def register(threads, poses, ct, output, model):
