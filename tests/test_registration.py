@@ -120,6 +120,13 @@ def test_a_bone_that_repeats_is_ambiguous_and_a_guess_chooses():
         assert fit.matrix[1, 3] == pytest.approx(y_mm, abs=0.5)
 
 
+def test_a_bone_as_small_as_a_carpal_can_be_trusted():
+    small = ub.Mesh(bone().vertices * (0.6, 0.6, 0.33), bone().faces)
+    fit, truth = fit_from(0, seen_points(small), ub.Registrar(small, 1))
+    assert fit.trusted
+    assert error_mm(fit, truth) < 0.2
+
+
 def test_the_wrong_side_is_named():
     fit, _ = fit_from(0, seen_points(bone()) * (1, -1, 1))
     assert fit.verdict == "wrong_side"

@@ -87,7 +87,7 @@ struct Registrar::Impl {
 
   Registration operator()(const Cloud& cloud, const std::optional<Matrix4>& start) {
     if (start) check_rigid(*start);
-    const Scan scan(cloud);
+    const Scan scan(cloud, bone.area_mm2());
     std::optional<Pose> guess;
     if (start) {
       const Pose given = pose_of(*start);

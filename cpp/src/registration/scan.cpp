@@ -16,6 +16,12 @@ constexpr std::int64_t kMaxViews = 4;
 constexpr double kLeastConfidence = 0.01;  // So that a scan always has some weight.
 constexpr int kStretches = 6;
 
+// Each patch is one witness to the pose, and a bone as small as a scaphoid would have too few.
+constexpr double kPatchMm = 10;
+constexpr double kMinPatchMm = 4;
+constexpr double kMinPatchesOnBone = 60;
+constexpr double kPatchesAcrossRegion = 3;
+
 double quantile(std::vector<double> values, double share) {
   const auto at = values.begin() + static_cast<int>(share * static_cast<double>(values.size()));
   std::ranges::nth_element(values, at);
@@ -38,7 +44,7 @@ Vector3 middle_of(const Cloud& cloud) {
 
 }  // namespace
 
-Scan::Scan(const Cloud& cloud) : cloud_(cloud), tracked_(cloud.swept != nullptr) {
+Scan::Scan(const Cloud& cloud, double bone_mm2) : cloud_(cloud), tracked_(cloud.swept != nullptr) {
   if (cloud.size < kMinScanPoints) {
     fail("the scan has too few points to register: ", cloud.size, ", and at least ", kMinScanPoints,
          " are needed");
@@ -59,7 +65,7 @@ Scan::Scan(const Cloud& cloud) : cloud_(cloud), tracked_(cloud.swept != nullptr)
   covariance_ = moments.covariance() + 1e-2 * identity<3>();  // Even a line has some width.
   for (Point& point : points_) point.position = point.position - mean;
 
-  group_by_place();
+  group_by_place(std::clamp(std::sqrt(bone_mm2 / kMinPatchesOnBone), kMinPatchMm, kPatchMm));
   if (tracked_) group_by_time();
   double total = 0;
   for (const Point& point : points_) running_weights_.push_back(total += point.weight);
@@ -110,7 +116,7 @@ void Scan::even_out_weights() {
   }
 }
 
-void Scan::group_by_place() {
+void Scan::group_by_place(double patch_mm) {
   struct Patch {
     std::uint64_t order;
     int region;
@@ -121,10 +127,11 @@ void Scan::group_by_place() {
   VoxelMap patch_index;
   VoxelMap region_index;
   for (Point& point : points_) {
-    const Voxel voxel = voxel_at(point.position, kPatchMm);
+    const Voxel voxel = voxel_at(point.position, patch_mm);
     const int index = patch_index.find_or_add(voxel);
     if (index == static_cast<int>(patches.size())) {
-      const int region = region_index.find_or_add(voxel_at(point.position, kRegionMm));
+      const int region =
+          region_index.find_or_add(voxel_at(point.position, kPatchesAcrossRegion * patch_mm));
       patches.push_back({curve_position(voxel), region});
     }
     ++patches[index].size;

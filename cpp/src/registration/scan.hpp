@@ -27,11 +27,9 @@ enum Grouping : std::uint8_t { kPatch, kRegion, kFrame, kStretch, kGroupings };
 /// the time that the probe spent on it.
 class Scan {
  public:
-  static constexpr double kPatchMm = 10;
-  static constexpr double kRegionMm = 30;
-
+  /// @param bone_mm2 The area of the bone, which if it is small is divided into smaller patches.
   /// @throws std::invalid_argument for too few points, or one that is not finite.
-  explicit Scan(const Cloud& cloud);
+  Scan(const Cloud& cloud, double bone_mm2);
 
   [[nodiscard]] const Vector3& centre() const { return centre_; }  ///< In the cloud's coordinates.
   [[nodiscard]] const Matrix<3>& covariance() const { return covariance_; }
@@ -62,7 +60,7 @@ class Scan {
 
   void choose_points();
   void even_out_weights();
-  void group_by_place();
+  void group_by_place(double patch_mm);
   void group_by_time();
 
   Cloud cloud_;
