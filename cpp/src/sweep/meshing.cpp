@@ -189,7 +189,7 @@ Mesh mesh_of(const std::vector<Disc>& discs) {
   std::vector<Face> faces;
   for (std::array<int, 4> quad : net.quads) {
     const auto diagonal = [&](int i) { return length(vertices[quad[i]] - vertices[quad[i + 2]]); };
-    if (diagonal(0) > diagonal(1)) std::ranges::rotate(quad, quad.begin() + 1);
+    if (diagonal(0) > diagonal(1)) std::rotate(quad.begin(), quad.begin() + 1, quad.end());
     for (const Face face : {Face{quad[0], quad[1], quad[2]}, Face{quad[0], quad[2], quad[3]}}) {
       if (seen[face[0]] && seen[face[1]] && seen[face[2]]) faces.push_back(face);
     }
