@@ -48,7 +48,7 @@ def _rigid(rotations: Rotation, shifts: ArrayLike) -> Doubles:
 
 def _top_of_cut(bone: Mesh, probe_to_ct: Doubles, x_mm: Doubles) -> Doubles:
     """The depth at which each scanline first meets the mesh; infinite where it does not."""
-    vertices = transformed(bone.vertices, np.linalg.inv(probe_to_ct))
+    vertices = transformed(bone.vertices, np.linalg.inv(probe_to_ct).astype(np.float64))
     sides = (vertices[:, 2] > 0)[bone.faces]
     corners = vertices[bone.faces[sides.any(axis=1) & ~sides.all(axis=1)]]
     following = np.roll(corners, 1, axis=1)
