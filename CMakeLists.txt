@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 file(STRINGS pyproject.toml version_line REGEX "^version = ")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(usbone VERSION ${version} LANGUAGES CXX)
 

@@ -18,8 +18,8 @@ endif()
 install(TARGETS usbone EXPORT usbone INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/usbone TYPE INCLUDE)
 install(EXPORT usbone NAMESPACE usbone:: FILE usbone-${kind}.cmake DESTINATION "${package_dir}")
-# Before 1.0, a new minor version may break programs.
-write_basic_package_version_file(usboneConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A program that was written for an earlier minor version compiles against this one.
+write_basic_package_version_file(usboneConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/usboneConfig.cmake "${CMAKE_CURRENT_BINARY_DIR}/usboneConfigVersion.cmake"
         DESTINATION "${package_dir}")
 
