@@ -19,7 +19,7 @@ from .batches import BatchSource
 from .module import GraphModule
 
 _TILE_SIDES_PX = (16, 8)  # Larger tiles are seldom empty, and smaller ones save little more.
-_PIXELS = 15_000_000  # Fitted on: some 600 windows of 160 x 160.
+PIXELS = 15_000_000  # Fitted on: some 600 windows of 160 x 160.
 _FAINT, _CLEAR = 0.2, 0.5  # A tile's peak probability: what a gate learns, and what it must keep.
 _EMPTY, _EMPTY_SHARE = 0.01, 0.15  # Tiles under this peak are many and alike, so few are used.
 _LEAST_CLEAR_TILES = 500  # With fewer, the rare misses cannot be counted.
@@ -70,7 +70,7 @@ def _read_out(activations: Floats, peaks: Floats, ranges: Floats) -> tuple[Float
     return weight.astype(np.float32), np.array([bias], np.float32)
 
 
-def with_gates(model: Model, batches: BatchSource, pixels: int = _PIXELS) -> Model:
+def with_gates(model: Model, batches: BatchSource, pixels: int = PIXELS) -> Model:
     """A copy of a network with gates fitted to `pixels` of `batches`, in place of any it had.
 
     It gets none if it has no coarse decoder, or finds too little bone in the batches to fit them.

@@ -174,7 +174,7 @@ def train(method: str, job: Job, options: NetworkOptions) -> Model:
     from .batches import Batches, BatchSource
     from .checkpoint import Checkpoint
     from .fit import activation_ranges, choose_device, fit, seeded
-    from .gate import with_gates
+    from .gate import PIXELS, with_gates
     from .module import GraphModule
     from .rehearsal import Rehearsal
 
@@ -213,7 +213,8 @@ def train(method: str, job: Job, options: NetworkOptions) -> Model:
         if job.validation is not None:
             model = _choose(model, job.validation, job)
         if options.gates:
-            model = _sped_up(model, with_gates(model, batches), job)
+            pixels = min(options.steps * options.batch * options.window_px**2, PIXELS)
+            model = _sped_up(model, with_gates(model, batches, pixels), job)
     if job.validation is None:
         return model
     try:
