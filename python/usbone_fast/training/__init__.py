@@ -1,10 +1,10 @@
 """Training models on labelled frames."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from .._arguments import SpacingLike, as_threads
 from .._files import check_writable, locked
@@ -19,6 +19,8 @@ from .network import trainer as network
 from .options import override
 
 __all__ = ["METHODS", "train"]
+
+Datasets: TypeAlias = "DatasetLike | list[DatasetLike] | tuple[DatasetLike, ...]"
 
 
 class Method(NamedTuple):
@@ -71,12 +73,10 @@ def choose_options(
     return options
 
 
-def _open(
-    sources: "DatasetLike | Sequence[DatasetLike]", spacing: SpacingLike | None
-) -> tuple[Dataset, list[int]]:
+def _open(sources: Datasets, spacing: SpacingLike | None) -> tuple[Dataset, list[int]]:
     """The frames of one dataset or several, and the number of the dataset that each came from."""
-    several = isinstance(sources, list | tuple)
-    parts = [Dataset.open(source, spacing) for source in (sources if several else [sources])]
+    several = sources if isinstance(sources, list | tuple) else [sources]
+    parts = [Dataset.open(source, spacing) for source in several]
     name = " and ".join(part.name for part in parts) or "the list of datasets"
     numbers = [number for number, part in enumerate(parts) for _ in part]
     joined = Dataset([example for part in parts for example in part], name)
@@ -97,11 +97,11 @@ def _holding(output: PathLike | None) -> Iterator[Path | None]:
 
 def train(
     method: str,
-    manifest: "DatasetLike | Sequence[DatasetLike]",
+    manifest: Datasets,
     output: PathLike | None = None,
     *,
     recipe: str | None = None,
-    validation: "DatasetLike | Sequence[DatasetLike] | None" = None,
+    validation: "Datasets | None" = None,
     start: "ModelLike | None" = None,
     spacing: SpacingLike | None = None,
     seed: int = 0,

@@ -196,9 +196,9 @@ def needle(canvas: Canvas, picture: Picture) -> Picture:
     gap, fade = canvas.between(0.8, 2), canvas.between(0.2, 0.75)
     below = np.maximum(canvas.y - depth + gap / 2, 0)
     lines = _bell((below % gap - gap / 2) / min(beam.echo_mm, 0.35)) * (below > 0)
-    lines = lines * fade ** (below // gap) * _speckle(canvas, beam, 0.1)
+    repeats = lines * fade ** (below // gap) * _speckle(canvas, beam, 0.1)
     image = picture.image * (1 - canvas.between(0, 0.35) * reach * ramp(below - 1, 1))
-    return picture._replace(image=image + canvas.between(0.25, 0.7) * reach * lines)
+    return picture._replace(image=image + canvas.between(0.25, 0.7) * reach * repeats)
 
 
 def dimmed(canvas: Canvas, picture: Picture) -> Picture:
