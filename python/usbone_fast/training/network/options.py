@@ -72,12 +72,12 @@ WORLD = NetworkOptions(
     band_mm=1.5,
     gates=True,
     tracing=Tracing(
-        no_bone_cost=0.7,
-        switch_cost=1.5,
+        no_bone_cost=0.8,
+        switch_cost=2.0,
         step_cost=0.01,
         max_step=8,
         refine_mm=1.8,
-        min_probability=0.3,
+        min_probability=0.35,
     ),
 )
 
