@@ -1,21 +1,14 @@
 """What the default model promises beyond the others."""
 
-import io
-
 import numpy as np
 import pytest
 from helpers import point_scores, real_data, scene
-from PIL import Image
+from screens import two_bones
 
 import usbone_fast as ub
+from usbone_fast.simulation.imaging import through_jpeg
 
 SEGMENTER = ub.Segmenter()
-
-
-def jpeg(frame):
-    file = io.BytesIO()
-    Image.fromarray(frame).save(file, "JPEG", quality=50)
-    return np.asarray(Image.open(file))
 
 
 def mean_f2(scenes, change=lambda frame: frame, scale=1):
@@ -31,7 +24,7 @@ def mean_f2(scenes, change=lambda frame: frame, scale=1):
         (lambda frame: frame // 2, 1),
         (lambda frame: (frame / 255) ** 0.6, 1),
         (lambda frame: (frame / 255) ** 1.6, 1),
-        (jpeg, 1),
+        (through_jpeg, 1),
         (lambda frame: frame, 0.75),
         (lambda frame: frame, 1.25),
     ],
@@ -60,6 +53,58 @@ def test_a_probe_in_the_air_and_a_vessel_are_not_bone():
         wall = 130 * np.exp(-(((radius - 45) / 4) ** 2)) * ((y - 220) / 45) ** 2
         frame = scene(seed, bone=False).frame * np.where(radius < 45, 0.1, 1) + wall
         assert len(SEGMENTER(frame.clip(0, 255), 0.1).points) == 0
+
+
+def tissue(seed):
+    return scene(seed, bone=False).frame.astype(float)
+
+
+def echo(distance_px, brightness=170):
+    return brightness * np.exp(-((distance_px / 5) ** 2))
+
+
+def points(frame):
+    return SEGMENTER(frame.clip(0, 255), 0.1).points
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cyst_with_bright_tissue_beneath_it_is_not_bone(seed):
+    y, x = np.indices((512, 512))
+    radius = np.hypot(y - 210, (x - 250) / 1.5)
+    beneath = np.where((y > 210) & (np.abs(x - 250) < 150), 1.4, 1)
+    roof = echo(radius - 100) * np.clip((210 - y) / 100, 0, 1) ** 2
+    assert len(points(tissue(seed) * np.where(radius < 100, 0.05, beneath) + roof)) == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rib_is_bone_and_the_pleura_with_its_repeats_is_not(seed):
+    y, x = np.indices((512, 512))
+    chest = tissue(seed) + sum(echo(y - 170 * n, 170 * 0.6 ** (n - 1)) for n in (1, 2, 3))
+    rib, under = 110 + (x - 130) ** 2 / 200, np.abs(x - 130) < 70
+    shadow = np.where(under, np.clip((rib + 8 - y) / 8, 0.05, 1), 1)
+    found = points(chest * shadow + echo(y - rib) * under)
+    assert len(found) * 0.3 > 9  # Millimetres, of the rib's 14.
+    assert np.abs(found[:, 0] - rib[0, found[:, 1].astype(int)]).max() < 20
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_faint_bone_with_a_clean_shadow_is_found(seed):
+    y, x = np.indices((512, 512))
+    frame, bone, under = tissue(seed), 260 + (x - 250) ** 2 / 400, np.abs(x - 250) < 130
+    shadow = np.where(under, np.clip((bone + 6 - y) / 6, 0.03, 1), 1)
+    found = points(frame * shadow + echo(y - bone, 0.6 * frame[200:260].mean()) * under)
+    assert point_scores(found, np.where(under, bone, np.nan)[0], (0.1, 0.1))["f2"] > 0.85
+
+
+@pytest.mark.parametrize("gap_mm", [2, 3, 6])
+def test_no_point_lies_in_the_gap_between_two_bones(gap_mm):
+    surface = SEGMENTER(two_bones(gap_px=10 * gap_mm), 0.1)
+    assert len(surface.segments) == 2
+    assert np.abs(surface.points[:, 1] - 199.5).min() * 0.1 > gap_mm / 2 - 0.6
+
+
+def test_real_muscle_and_gas_are_not_bone():
+    assert ub.evaluate("default", real_data("soft-tissue/val.csv"))["false_surface"] <= 0.01
 
 
 def test_its_confidence_is_calibrated_on_real_frames():

@@ -22,8 +22,7 @@ bool finds_arch(int rows, int columns) {
 
 }  // namespace
 
-// `should_fail` marks a known miss. It is strict: a model that finds the arch fails the run.
 TEST_CASE("a small frame of 30 x 30 mm") { CHECK(finds_arch(300, 300)); }
-TEST_CASE("a small frame of 30 x 29 mm" * doctest::should_fail()) { CHECK(finds_arch(300, 290)); }
+TEST_CASE("a small frame of 30 x 29 mm") { CHECK(finds_arch(300, 290)); }
 TEST_CASE("a small frame of 22 x 23 mm") { CHECK(finds_arch(220, 230)); }
 TEST_CASE("a small frame of 21 x 23 mm") { CHECK(finds_arch(211, 230)); }
