@@ -29,6 +29,7 @@ def open3d_from_any_pose(bone):
 
     def described(points):
         cloud = _open3d_cloud(points, _FEATURE_VOXEL_MM)
+        cloud.orient_normals_towards_camera_location(cloud.get_center())  # FPFH reads their signs.
         around = open3d.geometry.KDTreeSearchParamHybrid(5 * _FEATURE_VOXEL_MM, 100)
         return cloud, steps.compute_fpfh_feature(cloud, around)
 

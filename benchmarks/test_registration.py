@@ -10,7 +10,7 @@ import usbone_fast as ub
 from usbone_fast.mesh import transformed
 from usbone_fast.simulation import phantom_bone, tracked_sweep
 
-TRIALS = 3
+TRIALS = 5
 FOUND_MM = 3
 
 
@@ -42,7 +42,7 @@ def race_to_the_truth(benchmark, race, register, anatomy, *, degrees, shift_mm):
         trials.append((transformed(points, moved), moved))
     results = []
     race(lambda trial: results.append(register(trial[0]) @ trial[1]), trials)
-    for matrix in results:
+    for matrix in results[:TRIALS]:
         errors = np.linalg.norm(transformed(targets, matrix) - targets, axis=1)
         assert np.isfinite(errors).all()
         found.append(errors.mean() < FOUND_MM)
