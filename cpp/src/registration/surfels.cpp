@@ -21,7 +21,7 @@ template <class Visit>
 void sample_triangle(Triangle t, double area_mm2, double each_mm2, const Visit& visit) {
   // Rows run from the sharpest corner, which suits a sliver.
   const auto opposite = [&](int i) { return squared_length(t[(i + 1) % 3] - t[(i + 2) % 3]); };
-  std::swap(t[0], t[std::ranges::min({0, 1, 2}, {}, opposite)]);
+  std::swap(t[0], t[std::ranges::min(std::array{0, 1, 2}, {}, opposite)]);
   const int count = static_cast<int>(area_mm2 / each_mm2) + 1;
   for (int i = 0; i < count; ++i) {
     const Vector3 on_base = t[1] + evenly(i, 0) * (t[2] - t[1]);
