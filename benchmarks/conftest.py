@@ -22,7 +22,7 @@ _HELD = {
     "avxvnni": _WITHOUT_AVX512 | {"ONEDNN_MAX_CPU_ISA": "AVX2_VNNI"},
     "avx512vnni": {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"},
 }
-_PASSES = 7  # Over all the inputs, where each is timed by itself.
+_PASSES = 21  # Over all the inputs, where each is timed by itself.
 
 
 def pytest_addoption(parser):
