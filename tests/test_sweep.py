@@ -65,7 +65,7 @@ def test_the_mesh_is_one_smooth_piece_that_faces_the_probe_and_ends_with_the_sca
     mesh = swept(np.random.default_rng(0).permutation(positions), noise_mm=0.1).mesh()
     x, y, z = mesh.vertices.T
     assert pieces(mesh) == 1
-    assert mesh.area_mm2 == pytest.approx(45 * 1.8 * RADIUS_MM, rel=0.15)
+    assert mesh.area_mm2 == pytest.approx(45 * 1.8 * RADIUS_MM, rel=0.15 if step_mm > 2 else 0.08)
     assert np.percentile(np.abs(np.hypot(x, z) - RADIUS_MM), 95) < 0.3
     assert -1 < y.min() < y.max() < 46
     assert np.abs(np.arctan2(x, z)).max() < 0.9 + 1 / RADIUS_MM
@@ -83,6 +83,16 @@ def test_the_mesh_leaves_out_strays_and_does_not_bridge_what_was_not_scanned():
     assert pieces(sweep.mesh()) == 2
     assert np.abs(np.hypot(x, z) - RADIUS_MM).max() < 0.5
     assert not ((y > 20) & (y < 34)).any()
+
+
+@pytest.mark.parametrize(
+    ("confidence", "length_mm", "kept"), [(0.9, 5, True), (0.55, 5, False), (0.55, 20, True)]
+)
+def test_a_doubtful_piece_must_be_larger_to_be_kept(confidence, length_mm, kept):
+    sweep = ub.Sweep()
+    for y_mm in np.arange(0, length_mm, 0.5):
+        sweep.add_points(arc(y_mm), confidence, DOWN)
+    assert bool(sweep.mesh().area_mm2) == kept
 
 
 @pytest.mark.parametrize("positions", [[], [3], [3] * 50])

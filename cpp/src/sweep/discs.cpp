@@ -45,7 +45,8 @@ std::optional<Disc> disc_at(const SweepPoint& point, const Buckets<SweepPoint>& 
         std::abs(facing) < kMinFacingCosine) {
       break;
     }
-    return Disc{point.position + offset * normal, normal, radius, weight_of(point)};
+    return Disc{point.position + offset * normal, normal, radius, weight_of(point),
+                point.confidence};
   }
   return std::nullopt;
 }

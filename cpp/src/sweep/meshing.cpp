@@ -11,11 +11,14 @@ namespace usbone::detail {
 namespace {
 
 constexpr double kCellMm = 1.0;
-constexpr double kBandMm = 2.0;   // The distance is kept this far to either side of a disc.
-constexpr double kTouchMm = 0.6;  // A vertex this close to a disc's centre was seen.
-constexpr double kBridge = 0.8;   // The share of its radius over which a disc may bridge a gap.
+constexpr double kBandMm = 2.0;  // The distance is kept this far to either side of a disc.
+// A vertex this close to a disc's centre was seen: half a cell's diagonal. With less, the mesh ends
+// short of the scan, since a face needs all its vertices.
+constexpr double kTouchMm = 0.87;
+constexpr double kBridge = 0.8;  // The share of its radius over which a disc may bridge a gap.
 constexpr double kAlikeCosine = 0.5;
 constexpr double kMinPieceMm2 = 25;
+constexpr double kSureOdds = 9;
 constexpr int kNone = VoxelMap::kNone;
 
 class SignedDistance {
@@ -24,8 +27,10 @@ class SignedDistance {
     Voxel voxel;
     double weight = 0;
     double sum = 0;
+    double confidence_sum = 0;
     Vector3 normal{};
 
+    [[nodiscard]] double confidence() const { return confidence_sum / weight; }
     [[nodiscard]] double distance() const { return sum / weight; }
     [[nodiscard]] bool inside() const { return sum < 0; }
   };
@@ -54,6 +59,7 @@ class SignedDistance {
       const double weight = disc.weight * per_area * square(closeness);
       nodes_[index].weight += weight;
       nodes_[index].sum += weight * height;
+      nodes_[index].confidence_sum += weight * disc.confidence;
       nodes_[index].normal += weight * disc.normal;
     });
   }
@@ -67,6 +73,7 @@ struct Net {
   struct Cell {
     Vector3 position{};
     Vector3 normal{};
+    double confidence = 0;
     int crossings = 0;
   };
   std::vector<Cell> cells;
@@ -98,6 +105,7 @@ Net net_of(const SignedDistance& field) {
         net.cells.resize(cells.size());
         Net::Cell& cell = net.cells[quad[corner]];
         cell.position += (1.0 / ++cell.crossings) * (crossing - cell.position);
+        cell.confidence += (from.confidence() - cell.confidence) / cell.crossings;
         cell.normal += normal;
       }
       if (!from.inside()) std::ranges::reverse(quad);
@@ -138,8 +146,14 @@ bool was_seen(const Net::Cell& cell, const Buckets<Disc>& discs, double largest_
   return false;
 }
 
-/// The connected pieces of at least kMinPieceMm2, with only the vertices that they use.
-Mesh large_pieces(const std::vector<Vector3>& vertices, const std::vector<Face>& faces) {
+/// How much a square millimetre counts: in full if it is sure, and otherwise by its odds.
+double credit(double confidence) {
+  return confidence / std::max(kSureOdds * (1 - confidence), confidence);
+}
+
+/// The connected pieces that count for kMinPieceMm2, with only the vertices that they use.
+Mesh large_pieces(const std::vector<Vector3>& vertices, const std::vector<double>& credits,
+                  const std::vector<Face>& faces) {
   std::vector<int> parent(vertices.size());
   std::iota(parent.begin(), parent.end(), 0);
   const auto piece_of = [&](int vertex) {
@@ -152,7 +166,7 @@ Mesh large_pieces(const std::vector<Vector3>& vertices, const std::vector<Face>&
   }
   std::vector<double> areas(vertices.size());
   for (const Face& face : faces) {
-    areas[piece_of(face[0])] += length(area_vector(corners(vertices, face)));
+    areas[piece_of(face[0])] += credits[face[0]] * length(area_vector(corners(vertices, face)));
   }
 
   std::vector<Vector3> kept_vertices;
@@ -180,9 +194,11 @@ Mesh mesh_of(const std::vector<Disc>& discs) {
   const double largest_radius_mm = std::ranges::max(discs, {}, &Disc::radius_mm).radius_mm;
   const Buckets<Disc> buckets(discs, 4 * kCellMm);
   std::vector<Vector3> vertices;
+  std::vector<double> credits;
   std::vector<bool> seen;
   for (const Net::Cell& cell : net.cells) {
     vertices.push_back(cell.position);
+    credits.push_back(credit(cell.confidence));
     seen.push_back(was_seen(cell, buckets, largest_radius_mm));
   }
 
@@ -194,7 +210,7 @@ Mesh mesh_of(const std::vector<Disc>& discs) {
       if (seen[face[0]] && seen[face[1]] && seen[face[2]]) faces.push_back(face);
     }
   }
-  return large_pieces(vertices, faces);
+  return large_pieces(vertices, credits, faces);
 }
 
 }  // namespace usbone::detail

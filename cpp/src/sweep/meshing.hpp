@@ -14,6 +14,7 @@ struct Disc {
   Vector3 normal;    ///< Towards the probe.
   double radius_mm;  ///< Enough to reach the neighbouring frames.
   double weight;
+  double confidence;
 };
 
 /// A disc for each point that, with other frames' points, lies on a sheet that faces the probe.
