@@ -5,6 +5,8 @@ Clouds and CTs must be centred on the origin, about which these libraries turn.
 
 import numpy as np
 
+import usbone_fast as ub
+
 #: From coarse to fine: the voxel that the clouds are thinned to, and the farthest match, in mm.
 _LEVELS = ((4.0, 30.0), (2.0, 10.0), (1.0, 3.0))
 _FEATURE_VOXEL_MM = 3.0
@@ -91,8 +93,8 @@ def small_gicp_from_a_guess(bone, threads):
     return register
 
 
-def open3d_poisson(points, directions, threads):
-    """The vertices of a Poisson surface with cells of about a millimetre, trimmed by density."""
+def open3d_poisson(points, directions, area_mm2, threads):
+    """A Poisson surface with cells of about a millimetre, trimmed to its densest `area_mm2`."""
     import open3d
 
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
@@ -102,4 +104,8 @@ def open3d_poisson(points, directions, threads):
     mesh, density = open3d.geometry.TriangleMesh.create_from_point_cloud_poisson(
         cloud, depth=depth, n_threads=threads
     )
-    return np.asarray(mesh.vertices)[np.asarray(density) > np.quantile(density, 0.1)]
+    vertices, faces = np.asarray(mesh.vertices), np.asarray(mesh.triangles)
+    faces = faces[np.argsort(-np.asarray(density)[faces].min(axis=1))]
+    a, b, c = vertices[faces.T]
+    areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+    return ub.Mesh(vertices, faces[np.cumsum(areas) <= area_mm2])

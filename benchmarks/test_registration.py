@@ -106,9 +106,10 @@ def test_mesh_a_sweep(race, contestant, threads):
         arc = np.column_stack([8 * np.sin(angles), np.full(80, y), 8 * np.cos(angles)])
         sweep.add_points(arc + random.normal(0, 0.2, 3), 1, (0, 0, -1))
     if contestant == OURS:
-        vertices = race(lambda seen: seen.mesh().vertices, [sweep])
+        mesh = race(ub.Sweep.mesh, [sweep])
     else:
         pytest.importorskip("open3d")
-        cloud = sweep.points, sweep.directions
-        vertices = race(lambda seen: peers.open3d_poisson(*seen, threads), [cloud])
-    assert np.median(np.abs(np.hypot(vertices[:, 0], vertices[:, 2]) - 8)) < 1
+        cloud = sweep.points, sweep.directions, sweep.mesh().area_mm2
+        mesh = race(lambda seen: peers.open3d_poisson(*seen, threads), [cloud])
+    x, _, z = mesh.surface_samples(1000)[0].T
+    assert np.median(np.abs(np.hypot(x, z) - 8)) < 1

@@ -119,10 +119,10 @@ def hips(trials=34):
         summarise(f"hips from {start}", results, found_mm=3)
 
 
-def fibula_within_mm(points, fit):
-    """The distance from the CT within which 95% of a surface's points lie, once registered."""
+def fibula_within_mm(mesh, fit):
+    """The distance from the CT within which 95% of a surface lies, once registered."""
     ct = KDTree(fit.bone.surface_samples(400_000)[0])
-    return np.percentile(ct.query(transformed(points, fit.matrix))[0], 95)
+    return np.percentile(ct.query(transformed(mesh.surface_samples(10_000)[0], fit.matrix))[0], 95)
 
 
 def fibula(trials=10):
@@ -135,26 +135,25 @@ def fibula(trials=10):
 
         sweep = swept(frames[:-FIBULA_FOOT_FRAMES])
         mesh, fit = sweep.mesh(), registrar("fibula")(sweep)
-        within_mm = fibula_within_mm(mesh.surface_samples(10_000)[0], fit)
+        within_mm = fibula_within_mm(mesh, fit)
         print(f"  surface: {mesh.area_mm2:.0f} mm2, 95% within {within_mm:.2f} mm")
 
 
 def poisson():
-    """The fibula's surface by Open3D, from the same points."""
+    """The fibula's surface by Open3D, from the same points, and trimmed to the same area."""
     sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
     from peer_registration import open3d_poisson
 
     sweep = swept(fibula_frames()[:-FIBULA_FOOT_FRAMES])
-    for name, vertices_of in {
-        "usbone_fast": lambda: sweep.mesh().vertices,
-        "Open3D": lambda: open3d_poisson(sweep.points, sweep.directions, threads=1),
+    area_mm2, fit = sweep.mesh().area_mm2, registrar("fibula")(sweep)
+    for name, make in {
+        "usbone_fast": sweep.mesh,
+        "Open3D": lambda: open3d_poisson(sweep.points, sweep.directions, area_mm2, threads=1),
     }.items():
-        vertices = vertices_of()  # The first call also loads the library.
+        within_mm = fibula_within_mm(make(), fit)  # This call also loads the library.
         start = time.process_time()
-        vertices_of()
-        took_s = time.process_time() - start
-        within_mm = fibula_within_mm(vertices, registrar("fibula")(sweep))
-        print(f"{name}: 95% of vertices within {within_mm:.2f} mm, in {took_s:.3f} s")
+        make()
+        print(f"{name}: 95% within {within_mm:.2f} mm, in {time.process_time() - start:.3f} s")
 
 
 def hard_case(kind):
