@@ -186,7 +186,10 @@ struct Convolve {
       }
     }
     USBONE_UNROLL
-    for (int i = 0; i < 16; ++i) totals[i / 4][i % 4] = static_cast<float>(sums[i / 4][i % 4]);
+    for (int i = 0; i < 16; ++i) {
+      const Sum sum = sums[i / 4][i % 4];
+      totals[i / 4][i % 4] = static_cast<float>(sum);
+    }
   }
 
   /// A lane's two weights for one step.
@@ -237,8 +240,10 @@ struct Convolve {
     if (steps - done == 2 * kLeastRound) round<2 * kLeastRound>(corner, offset, weight, sums);
     if (steps - done == kLeastRound) round<kLeastRound>(corner, offset, weight, sums);
     USBONE_UNROLL
-    for (int i = 0; i < 16; ++i)
-      totals[i / 4][i % 4] = static_cast<float>(sums[i / 4][i / 2 % 2][i % 2]);
+    for (int i = 0; i < 16; ++i) {
+      const int sum = sums[i / 4][i / 2 % 2][i % 2];
+      totals[i / 4][i % 4] = static_cast<float>(sum);
+    }
   }
 
   USBONE_DEVICE void run(Frame frame) const {
