@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, blocks, scene, usbone, write_dataset
 from PIL import Image
-from recordings import FRAMES, POSES, write_config, write_plus
+from recordings import FRAMES, POSES, write_config, write_plus, write_video
 
 import usbone_fast as ub
 
@@ -23,6 +23,13 @@ SHORT = {
     "unet": ["--set", "steps=2"],
     "forest": ["--set", "positives=200", "--set", "negatives=400"],
 }
+
+
+def shortened(arguments):
+    if arguments[0] == "cross-validate":
+        small = " positives=200 negatives=400"
+        return [*(each + small * each.startswith("forest") for each in arguments), "--splits", "2"]
+    return arguments + (SHORT[arguments[1]] if arguments[0] == "train" else [])
 
 
 def with_blocks(*languages):
@@ -48,6 +55,7 @@ def template(tmp_path_factory):
         Image.fromarray(frame).save(folder / f"images/{number}.png")
         lines.append(",".join(map(str, [f"{number}.png", *pose.ravel()])))
     (folder / "poses.csv").write_text("\n".join(lines))
+    write_video(folder / "clip.mp4")
     write_plus(folder / "sweep.mha")
     write_config(folder / "PlusDeviceSet.xml")
     ub.io.write_mesh(folder / "femur.stl", ub.simulation.phantom_bone())
@@ -87,7 +95,7 @@ def test_commands_run(page, folder):
             assert program == "usbone"
             if arguments[:2] == ["train", "unet"] and not find_spec("torch"):
                 pytest.skip("needs PyTorch")
-            usbone(*arguments, *(SHORT[arguments[1]] if arguments[0] == "train" else []))
+            usbone(*shortened(arguments))
 
 
 @with_blocks("python")
