@@ -42,10 +42,14 @@ def released(name: str) -> ub.Model:
     return ub.Model(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
+def training_sets(data: Path) -> list[Path]:
+    return [data / dataset / "train.csv" for dataset in SHARES]
+
+
 def continue_on_all_sets(name: str, data: Path, output: Path, **options: object) -> None:
     ub.train(
         name,
-        [data / dataset / "train.csv" for dataset in SHARES],
+        training_sets(data),
         output,
         recipe="world",
         validation=[data / dataset / "val.csv" for dataset in VALIDATION],
@@ -53,6 +57,7 @@ def continue_on_all_sets(name: str, data: Path, output: Path, **options: object)
         threads=1,
         shares=tuple(SHARES.values()),
         rehearsal=0,
+        learning_rate=7e-4,
         weight_decay=0.05,
         bone_free=0.08,
         **options,
@@ -61,23 +66,31 @@ def continue_on_all_sets(name: str, data: Path, output: Path, **options: object)
 
 def unet(data: Path, output: Path) -> None:
     settings = {"max_rows": WORLD.max_rows, "gates": True, **WORLD.tracing._asdict()}
-    continue_on_all_sets("unet", data, output, steps=28_000, learning_rate=7e-4, **settings)
+    continue_on_all_sets("unet", data, output, steps=28_000, **settings)
 
 
-def on_limbs(name: str, data: Path, output: Path) -> None:
-    frames, validation = data / "limbs" / "train.csv", data / "limbs" / "val.csv"
-    ub.train(name, frames, output, recipe="bundled", validation=validation, threads=1)
+def fusion(data: Path, output: Path) -> None:
+    settings = {"max_rows": 384, "scanline_loss": WORLD.scanline_loss}
+    tracing = {"no_bone_cost": 0.6, "min_probability": 0.35}
+    continue_on_all_sets("fusion", data, output, steps=3000, **settings, **tracing)
+
+
+def forest(data: Path, output: Path) -> None:
+    ub.train("forest", training_sets(data), output, recipe="bundled", threads=1)
+
+
+def logistic(data: Path, output: Path) -> None:
+    ub.train("logistic", data / "limbs" / "train.csv", output, recipe="bundled", threads=1)
 
 
 def main(data: str, *names: str) -> None:
-    for name in names or ("foroughi", "logistic", "forest", "fusion", "unet"):
+    trained = {"logistic": logistic, "forest": forest, "fusion": fusion, "unet": unet}
+    for name in names or ("foroughi", *trained):
         output = MODELS / f"{name}.safetensors"
         if name == "foroughi":
             foroughi().save(output)
-        elif name == "unet":
-            unet(Path(data), output)
         else:
-            on_limbs(name, Path(data), output)
+            trained[name](Path(data), output)
 
 
 if __name__ == "__main__":
