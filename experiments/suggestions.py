@@ -60,7 +60,7 @@ def picks(frames, model, seeds):
         }
 
 
-def main(data, model, seeds=4, threads=1):
+def main(data, model, seeds=5, threads=1):
     frames, others = (ub.Dataset(Path(data, f"ribs/{name}.csv")) for name in ("train", "val"))
     if ub.evaluate(model, frames)["trained_on_frames"]:
         sys.exit(f"{model} was trained on these frames")
