@@ -1,19 +1,22 @@
 """The figures and pictures of docs/accuracy.md: python models/card.py DATA."""
 
+import io
 import sys
 from pathlib import Path
 
 import numpy as np
 import trimesh
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.spatial import cKDTree
 
 import usbone_fast as ub
+from usbone_fast import views
 from usbone_fast.datasets.labels import contour_points
 from usbone_fast.drawing import overlay
 from usbone_fast.evaluation.metrics import TOLERANCE_MM, Truth, nearest_distances
 from usbone_fast.io.poses import poses_for
+from usbone_fast.simulation import phantom_bone, tracked_sweep
 from usbone_fast.simulation.imaging import through_jpeg
 from usbone_fast.training.job import Scene
 from usbone_fast.training.scenes import tissue_around
@@ -171,17 +174,28 @@ def calibration(tests):
     figure.savefig(PICTURES / "calibration.png", dpi=100)
 
 
-def simulated_overlays():
+def registered_sweep():
+    bone, segmenter, sweep = phantom_bone(), ub.Segmenter(), ub.Sweep()
+    scan = tracked_sweep(bone, frames=80, beam=(-1, 0, 0))
+    for shown, pose in zip(scan.frames(), scan.poses, strict=True):
+        sweep.add(segmenter(shown.frame, shown.spacing), pose)
+    file = io.BytesIO()
+    figure = views.figure_of(bone, views.distance_dots(ub.Registrar(bone)(sweep)))
+    figure.savefig(file, bbox_inches="tight")
+    return Image.open(file)
+
+
+def whole_job():
+    """The README's picture: two simulated frames with their points, and a registered sweep."""
     fan = ub.FanField((-170.0, 300.0), (38.0, 120.0), (-27.0, 27.0))
     scenes = ub.simulate(0), ub.simulate(4, anatomy="spine", shape=(440, 600), spacing=0.2, fan=fan)
-    sheet, left = Image.new("RGB", (712, 300)), 0
-    for scene in scenes:
-        surface = ub.Segmenter()(scene.frame, scene.spacing)
-        picture = overlay(scene.frame, surface.points, confidence=surface.confidence).convert("RGB")
-        picture.thumbnail((999, 300))
-        sheet.paste(picture, (left, 0))
-        left += picture.width + 3
-    sheet.save(PICTURES / "overlay.jpg", quality=90)
+    surfaces = [ub.Segmenter()(scene.frame, scene.spacing) for scene in scenes]
+    panels = [
+        overlay(scene.frame, surface.points, confidence=surface.confidence)
+        for scene, surface in zip(scenes, surfaces, strict=True)
+    ]
+    scaled = [ImageOps.contain(p.convert("RGB"), (999, 280)) for p in (*panels, registered_sweep())]
+    Image.fromarray(np.hstack(scaled)).save(PICTURES / "overlay.jpg", quality=90)
 
 
 def main(data):
@@ -193,7 +207,7 @@ def main(data):
     steadiness_and_decoys(data, tests["ribs"])
     in_3d(data / "fibula", tests["fibula"])
     calibration(tests)
-    simulated_overlays()
+    whole_job()
 
 
 if __name__ == "__main__":
