@@ -231,3 +231,13 @@ def test_a_real_femur_is_found_and_the_other_side_is_not():
         cloud = trimesh.load(folder / f"specimen00_{side}_femur_points.ply")
         fit, truth = fit_from(0, np.array(cloud.vertices), left)
         assert fit.trusted == (error_mm(fit, truth) < 3) == (side == "left")
+
+
+def test_a_guess_does_not_hide_that_a_nearly_symmetric_pelvis_is_mirrored():
+    trimesh, folder = pytest.importorskip("trimesh"), real_data("hips")
+    pelvis = ub.Registrar(ub.io.read_mesh(folder / "specimen00_pelvis_ct.ply"), 1)
+    mirrored = trimesh.load(folder / "specimen00_pelvis_points.ply").vertices * (-1, 1, 1)
+    guess = pelvis(mirrored).matrix
+    for moved in map(random_pose, range(30)):
+        fit = pelvis(transformed(mirrored, moved), guess @ np.linalg.inv(moved))
+        assert fit.verdict == "wrong_side"

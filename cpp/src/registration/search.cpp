@@ -14,6 +14,7 @@ constexpr double kMm2PerStart = 3;
 constexpr double kMinStarts = 10'000;
 constexpr double kMaxStarts = 300'000;
 constexpr double kBriefPatches = 25;  // A scan of n times as many gets an nth of the starts.
+constexpr double kMinBriefShare = 0.08;
 constexpr double kShareMirrored = 0.4;
 
 constexpr int kAnchors = 61;
@@ -77,16 +78,18 @@ class Search {
   }
 
   /// The best poses from starts at and around `guess`.
-  std::vector<Candidate> from_near(const Pose& guess) {
-    const auto start = [&](int index) {
-      Motion motion{};
-      for (int i = 0; i < 6; ++i) {
-        motion[i] = (2 * evenly(index, i) - 1) * (i < 3 ? kNearRadians : kNearMm);
-      }
-      return guess.moved(motion);  // The first is the guess itself.
-    };
-    const Round round{160, 16, wide_scale_mm(), 3};
-    return best_of(run(round, kNearStarts, start), kBatch, 3);
+  std::vector<Candidate> from_near(const Pose& guess) { return from_around({guess}, kNearStarts); }
+
+  /// The best poses from the reflections of `pose` in the bone's principal planes, or from its half
+  /// turns about their normals. A nearly symmetric bone has a rival there, which must not be
+  /// missed.
+  std::vector<Candidate> from_opposite(const Pose& pose, bool mirrored) {
+    std::vector<Pose> images;
+    for (const Vector3& axis : eigensystem(bone_.covariance()).vectors) {
+      const Matrix<3> flip = (mirrored ? 1.0 : -1.0) * (identity<3>() - 2 * outer(axis, axis));
+      images.push_back({flip * pose.rotation, flip * pose.shift});
+    }
+    return from_around(images, kBatch);
   }
 
   std::vector<Candidate> settle(const std::vector<Candidate>& candidates, double scale_mm) {
@@ -120,6 +123,18 @@ class Search {
   }
 
  private:
+  /// The first starts are `poses` themselves.
+  std::vector<Candidate> from_around(const std::vector<Pose>& poses, int count) {
+    const auto start = [&](std::size_t index) {
+      Motion motion{};
+      for (int i = 0; i < 6; ++i) {
+        motion[i] = (2 * evenly(index / poses.size(), i) - 1) * (i < 3 ? kNearRadians : kNearMm);
+      }
+      return poses[index % poses.size()].moved(motion);
+    };
+    return best_of(run({160, 16, wide_scale_mm(), 3}, count, start), kBatch, 3);
+  }
+
   /// A wider scan starts farther from its place, for the same error of angle.
   [[nodiscard]] double wide_scale_mm() const {
     return std::clamp(0.2 * scan_.radius_mm(), 5.0, 16.0);
@@ -187,6 +202,11 @@ class Search {
   std::vector<Anchor> anchors_;
 };
 
+std::vector<Candidate> joined(std::vector<Candidate> first, const std::vector<Candidate>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 std::vector<Pose> poses_of(const std::vector<Candidate>& candidates) {
   std::vector<Pose> poses;
   poses.reserve(candidates.size());
@@ -199,14 +219,19 @@ std::vector<Pose> poses_of(const std::vector<Candidate>& candidates) {
 Finalists search(const Bone& bone, const Scan& scan, const std::optional<Pose>& guess, bool brief,
                  Pool& pool) {
   Search search(bone, scan, pool);
-  const double starts = std::clamp(bone.area_mm2() / kMm2PerStart, kMinStarts, kMaxStarts) *
-                        (brief ? std::min(kBriefPatches / scan.groups(kPatch), 1.0) : 1);
+  const double starts =
+      std::clamp(bone.area_mm2() / kMm2PerStart, kMinStarts, kMaxStarts) *
+      (brief ? std::clamp(kBriefPatches / scan.groups(kPatch), kMinBriefShare, 1.0) : 1);
   std::vector<Candidate> found = search.from_anywhere(static_cast<int>(starts), false);
-  for (const Candidate& close : search.from_near(guess ? *guess : found[0].pose)) {
-    found.push_back(close);
-  }
-  found = search.best_of(found, brief ? kBatch : 2 * kBatch, 3);
-  const auto mirrored = search.from_anywhere(static_cast<int>(kShareMirrored * starts), true);
+  found = search.best_of(joined(found, search.from_near(guess ? *guess : found[0].pose)),
+                         2 * kBatch, 3);
+  const Pose best = found[0].pose;
+  found = search.best_of(joined(found, search.from_opposite(best, false)),
+                         brief ? kBatch : 2 * kBatch, 3);
+  const auto mirrored =
+      search.best_of(joined(search.from_anywhere(static_cast<int>(kShareMirrored * starts), true),
+                            search.from_opposite(best, true)),
+                     kBatch, 3);
 
   const double scale_mm = noise_scale_mm(bone, scan.samples(512), found[0].pose);
   return {.poses = poses_of(search.settle(found, scale_mm)),
