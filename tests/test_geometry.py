@@ -128,10 +128,10 @@ def test_the_caller_s_geometry_is_used_as_given():
     found = segmenter(fan, 0.2)
     assert agreement(segmenter(fan, 0.2, geometry=FANS["sector"]).points, found.points, 0.2) > 0.9
     assert agreement(segmenter(fan, 0.2, geometry=found.geometry).points, found.points, 0.2) > 0.98
-    twice = segmenter(
-        np.hstack([frame[: len(fan)], fan]), 0.2, geometry=ub.Region(0, 512, 999, 999)
-    )
-    np.testing.assert_allclose(twice.points - (0, 512), found.points, atol=0.05)
+    # A moved apex rounds differently, which a network of few bits would magnify.
+    exact = ub.Segmenter(ub.Model().replace(precision="float32"))
+    twice = exact(np.hstack([frame[: len(fan)], fan]), 0.2, geometry=ub.Region(0, 512, 999, 999))
+    np.testing.assert_allclose(twice.points - (0, 512), exact(fan, 0.2).points, atol=0.01)
     assert_same(ub.Segmenter(threads=3)(fan, 0.2), ub.Segmenter(threads=1)(fan, 0.2))
 
 
