@@ -134,7 +134,8 @@ def register(threads, poses, ct, output, model):
     )
     matrix = peer_registration.open3d_from_any_pose(bone)(points - points.mean(axis=0))
     np.savetxt(output / "matrix.txt", matrix)
-    np.save(output / "surface", peer_registration.open3d_poisson(points, np.vstack(beams), threads))
+    surface = peer_registration.open3d_poisson(points, np.vstack(beams), np.inf, threads)
+    np.savez(output / "surface", vertices=surface.vertices, faces=surface.faces)
 
 
 if __name__ == "__main__":
