@@ -22,6 +22,7 @@ without_driver = pytest.mark.skipif(
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 def test_nvcc_compiles_every_kernel_without_spilling(tmp_path):
     options = ["-std=c++17", "-arch=sm_75", "-Werror=all-warnings", "-Xptxas=-v"]
+    options += [f"-I{ROOT / folder}" for folder in ("cpp/src", "cpp/include")]
     command = ["nvcc", *options, "-c", ROOT / "cuda/module.cu", "-o", tmp_path / "module.o"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
