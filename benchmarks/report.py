@@ -32,20 +32,27 @@ class Row(NamedTuple):
 
 
 def read(paths):
-    """Each job's rows, from the files of `--benchmark-json`."""
-    jobs = defaultdict(list)
+    """Each job's rows, from the files of `--benchmark-json`.
+
+    Where several files hold one setting, each contestant gets its least median, since a shared
+    machine only ever adds time.
+    """
+    groups = defaultdict(list)
     for path in paths:
-        results, groups = json.loads(path.read_text()), defaultdict(dict)
+        results = json.loads(path.read_text())
         machine = results["machine_info"]
         isa = machine["instruction_set"] + " (held)" * machine["peers_held"]
         for result in results["benchmarks"]:
             facts = result["extra_info"] | {"ms": 1000 * result["stats"]["median"]}
-            groups[result["group"]][facts.get("contestant")] = facts
-        for peers in groups.values():
-            if (ours := peers.pop(OURS, None)) and peers:
-                best = min(peers, key=lambda name: peers[name]["ms"])
-                own = ours["size"], ours["threads"], isa, ours["ms"], ours.get("worst_ms")
-                jobs[ours["job"]].append(Row(*own, best, peers[best]["ms"]))
+            groups[result["group"], isa].append(facts)
+    jobs = defaultdict(list)
+    for (_, isa), found in groups.items():
+        found.sort(key=lambda facts: facts["ms"])
+        ours = next((facts for facts in found if facts.get("contestant") == OURS), None)
+        peer = next((facts for facts in found if facts.get("contestant") != OURS), None)
+        if ours and peer:
+            own = ours["size"], ours["threads"], isa, ours["ms"], ours.get("worst_ms")
+            jobs[ours["job"]].append(Row(*own, peer["contestant"], peer["ms"]))
     return jobs
 
 
