@@ -99,7 +99,7 @@ def test_fine_tuning_learns_a_user_s_convention(start):
     dataset = ub.Dataset.from_arrays(
         [s.frame for s in scenes], [np.roll(s.label, 5, 0) for s in scenes], 0.2
     )
-    tuned = ub.train(start, dataset, start=start, steps=60, batch=2, window_px=160, progress=False)
+    tuned = ub.train(start, dataset, start=start, steps=60, batch=2, threads=1, progress=False)
     assert ub.evaluate(tuned, dataset)["error_mm"] < 0.6 * ub.evaluate(start, dataset)["error_mm"]
     assert tuned.fingerprints > ub.Model(start).fingerprints
 
