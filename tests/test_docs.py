@@ -91,6 +91,8 @@ def test_commands_run(page, folder):
             assert f"\nmake {arguments[0]}\n" in (ROOT / ".ci/run").read_text()
         elif arguments[0] == "serve":
             serve(arguments)
+        elif arguments[0] == "register":  # The example's sweep is not of the example's femur.
+            assert "NOT TRUSTED" in usbone(*arguments, status=3).stdout
         else:
             assert program == "usbone"
             if arguments[:2] == ["train", "unet"] and not find_spec("torch"):
