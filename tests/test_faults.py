@@ -50,7 +50,7 @@ LONG_CALLS = {
     "phase symmetry": lambda x, threads: ub.kernels.phase_symmetry(x, 16, 32, threads=threads),
     "features": lambda x, threads: ub.kernels.features(x, 0.005, sigma_mm=5, threads=threads),
     "segmenter": lambda x, threads: ub.Segmenter(
-        ub.Model("fusion").replace(precision="float32"), threads
+        ub.Model("fusion").replace(precision="float32", max_rows=None), threads
     )(x, 0.3),
     "distance": lambda x, threads: ub.kernels.weighted_distance(
         winding(4000), np.eye(4000, k=3999, dtype=bool), threads=threads
