@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from .._pages import render
 from ..io.meshes import write_mesh
 from ..io.transform_files import write_transform
 from ..registration import Registration
@@ -40,15 +41,11 @@ def _bounds(fit: Registration) -> _Bounds:
 
 
 def _page(fit: Registration, **values: object) -> str:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
     from ..plotting import data_uri, png
     from ..views import distance_dots, figure_of
 
     picture = data_uri(png(figure_of(fit.bone, distance_dots(fit)), dpi=130))
-    loader = FileSystemLoader(Path(__file__).parent)
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    return environment.get_template("registered.html.jinja").render(picture=picture, **values)
+    return render(Path(__file__).with_name("registered.html.jinja"), picture=picture, **values)
 
 
 def write_registration(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .. import _core
 from .._output import OutputFolder
+from .._pages import render
 from ..datasets.paths import plural
 from ..io.tables import text_cell, write_table
 from . import tables
@@ -15,11 +16,7 @@ REPORT_FILES = ("report.html", "scores.csv")
 
 
 def _render(template: str, **values: object) -> str:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-    loader = FileSystemLoader(Path(__file__).parent)
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    return environment.get_template(template).render(values)
+    return render(Path(__file__).with_name(template), **values)
 
 
 def notebook_table(results: Results) -> str:
