@@ -48,6 +48,9 @@ with_depth = option(
 )
 with_poses = option("--poses", type=PATH, metavar="CSV", help="Each image's matrix, in m00 to m33.")
 with_region = option("--region", type=IntRange(0), help="Which of several DICOM tissue regions.")
+with_ct_label = option(
+    "--label", help="The bone's value or name in a label map.  [default: all labels]"
+)
 with_value_range = option(
     "--value-range",
     type=(float, float),

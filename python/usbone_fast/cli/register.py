@@ -9,7 +9,7 @@ from click import command, option
 
 from .._output import OutputFolder
 from ..registration import Registrar, Registration
-from .common import PATH, say, with_force
+from .common import PATH, say, with_ct_label, with_force
 from .inputs import exit_on_faults, report, with_job
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def say_verdict(fit: Registration) -> None:
 
 @command(short_help="Register a tracked sweep to a CT.")
 @option("--ct", required=True, type=PATH, metavar="FILE", help="The bone: a mesh or a label map.")
-@option("--label", help="The bone's value or name in a label map.  [default: all labels]")
+@with_ct_label
 @option("--output", "-o", required=True, type=PATH, metavar="DIR", help="Where results go.")
 @with_job
 @with_force

@@ -15,6 +15,7 @@ from .common import (
     parse_spacing,
     say,
     with_config,
+    with_ct_label,
     with_depth,
     with_device,
     with_min_confidence,
@@ -77,7 +78,7 @@ def _registrar(ct: Path, label: str | None, threads: int) -> Registrar:
 @with_region
 @with_value_range
 @option("--ct", type=PATH, metavar="FILE", help="Register the scan to this mesh or label map.")
-@option("--label", help="The bone's value or name in a label map.  [default: all labels]")
+@with_ct_label
 @with_model
 @with_min_confidence
 @with_device
