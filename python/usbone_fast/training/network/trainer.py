@@ -1,6 +1,7 @@
 """From options to a finished network: build, fit, quantise, and choose on validation frames."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -131,9 +132,10 @@ def _choose(model: Model, validation: Dataset, job: Job) -> Model:
 
 def _sped_up(model: Model, gated: Model, job: Job) -> Model:
     """With the gates of `gated`, and then at 6 bits, each only if it costs next to nothing."""
+    score = cache(lambda candidate: mean_f2(candidate, job.judged_on(), job.threads))
 
     def harmless(plain: Model, faster: Model, what: str, most_loss: float) -> Model:
-        before, after = (mean_f2(m, job.judged_on(), job.threads) for m in (plain, faster))
+        before, after = score(plain), score(faster)
         job.say(f"{what}: F@2 {after:.4f}, against {before:.4f}")
         return faster if before - after <= most_loss else plain
 
