@@ -156,7 +156,9 @@ struct Refine {
     USBONE_BLOCK_LOCAL int totals[kThreads];
     if (frame.idle()) return;
     const View<float> in = frame(probability);
-    const PathOnBone<View<float>> rows{frame(path).data, in, refinement.min_probability};
+    const int* rows = frame(path).data;
+    const PathOnBone<View<float>> on_bone{rows, in, max_step, refinement.min_probability,
+                                          refinement.min_peak};
     const State& state = frame.state();
 
     // Each thread has a stretch of columns. Points are counted in the low half, segments in the
@@ -164,11 +166,9 @@ struct Refine {
     const int share = divide_up(in.columns, kThreads);
     const int first = place().thread * share;
     const int last = min(first + share, in.columns);
-    const auto count = [&](int x) {
-      return rows[x] < 0 ? 0 : rows.starts_segment(x, max_step) ? 0x10001 : 1;
-    };
     int before = 0;
-    for (int x = first; x < last; ++x) before += count(x);
+    const auto count = [&](int, bool starts_segment) { before += starts_segment ? 0x10001 : 1; };
+    on_bone.for_each_point(first, last, count);
     totals[place().thread] = before;
     sync_block();
     before = 0;
@@ -178,16 +178,16 @@ struct Refine {
     auto* points = reinterpret_cast<float*>(summary + 1);
     float* confidence = points + 2 * capacity;
     auto* starts = reinterpret_cast<int*>(confidence + capacity);
-    for (int x = first; x < last; before += count(x++)) {
-      if (rows[x] < 0) continue;
+    on_bone.for_each_point(first, last, [&](int x, bool starts_segment) {
       const int point = before & 0xFFFF;
       const double row = ridge_centre(in, rows[x], x, refinement.reach);
       const Position at = state.field.in_frame(row, x, in.rows, in.columns);
       points[2 * point] = at.row;
       points[2 * point + 1] = at.column;
       confidence[point] = refinement.confidence(in[rows[x]][x]);
-      if (count(x) > 1) starts[before >> 16] = point;
-    }
+      if (starts_segment) starts[before >> 16] = point;
+      count(x, starts_segment);
+    });
     if (place().thread + 1 < kThreads) return;
     const Call& call = frame.header().call;
     *summary = {state.field,

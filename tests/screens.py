@@ -154,3 +154,12 @@ def two_bones(gap_px, seed=0):
     echoes = 70 * np.roll(grains(), 100 * seed, axis=0)[:400, :400] ** 0.6
     shadow = np.where(bone, np.clip((206 - y) / 6, 0.05, 1), 1)
     return np.uint8((echoes * shadow + 200 * bone * np.exp(-(((y - 200) / 4) ** 2))).clip(0, 255))
+
+
+def patchy_bone(seed):
+    """A level bone whose brightness comes and goes."""
+    random, y = np.random.default_rng(seed), np.arange(120)[:, None]
+    knots = random.uniform(170, 255, 25) * (np.arange(25) % 3 != 2)
+    brightness = np.interp(np.arange(700), np.linspace(0, 699, 25), knots)
+    tissue = random.uniform(20, 80, (120, 700)) * np.where(y < 80, 1, 0.2)
+    return np.maximum(tissue, brightness * np.exp(-(((y - 80) / 6) ** 2))).astype(np.uint8)

@@ -1,8 +1,8 @@
-"""No point is reported across the gap between two bones."""
+"""No point is reported across the gap between two bones, or on a scrap."""
 
 import numpy as np
 import pytest
-from screens import two_bones
+from screens import patchy_bone, two_bones
 
 import usbone_fast as ub
 from usbone_fast.model import serialise
@@ -25,12 +25,26 @@ def test_improbable_points_are_dropped_and_the_surface_is_split_there():
     assert not any(part[0, 1] < 200 < part[-1, 1] for part in parted.segments)
 
 
-def test_only_a_model_that_drops_points_needs_the_newer_format():
-    model = BRIDGING.replace(min_probability=0.3)
+@pytest.mark.parametrize("seed", range(6))
+def test_a_segment_is_kept_whole_if_it_reaches_the_peak_and_else_dropped(seed):
+    model, frame = BRIDGING.replace(no_bone_cost=1.0, min_probability=0.1), patchy_bone(seed)
+    every = ub.Segmenter(model)(frame, 0.1)
+    starts = np.cumsum([len(segment) for segment in every.segments])[:-1]
+    peaks = [float(part.max()) for part in np.split(every.confidence, starts)]
+    assert len(set(peaks)) > 3
+    for least in peaks:
+        found = ub.Segmenter(model.replace(min_peak=least))(frame, 0.1).segments
+        expected = [s for s, peak in zip(every.segments, peaks, strict=True) if peak >= least]
+        assert [s.tolist() for s in found] == [s.tolist() for s in expected]
+
+
+@pytest.mark.parametrize("name", ["min_probability", "min_peak"])
+def test_only_a_model_that_drops_points_needs_the_newer_format(name):
+    model = BRIDGING.replace(**{name: 0.3})
     assert model.description["format_version"] == 3
-    assert model.replace(min_probability=0).description == BRIDGING.description
+    assert model.replace(**{name: 0}).description == BRIDGING.description
     assert BRIDGING.description["format_version"] == 2
-    with pytest.raises(ValueError, match="min_probability needs format version 3"):
+    with pytest.raises(ValueError, match=f"{name} needs format version 3"):
         ub.Model(serialise(model.description | {"format_version": 2}, {}))
-    with pytest.raises(ValueError, match="min_probability"):
-        model.replace(min_probability=1.5)
+    with pytest.raises(ValueError, match=name):
+        model.replace(**{name: 1.5})

@@ -21,6 +21,8 @@ Tensors: TypeAlias = Mapping[str, NDArray[Any]]
 
 _bundled = cache(_core.Model.bundled)
 
+_THRESHOLDS = ("min_probability", "min_peak")  # Of tracing. A file leaves out those that are 0.
+
 
 class Model:
     """A checked, immutable model.
@@ -102,7 +104,7 @@ class Model:
         """A copy with other values for `max_rows`, or entries of its `tracing` or `parameters`."""
         description = self.description
         max_rows = changes.pop("max_rows", description.get("max_rows"))
-        description["tracing"].setdefault("min_probability", 0.0)
+        description["tracing"] = dict.fromkeys(_THRESHOLDS, 0.0) | description["tracing"]
         for name, value in changes.items():
             groups = [g for g in (description["tracing"], description["parameters"]) if name in g]
             if not groups:
@@ -132,11 +134,13 @@ def _with_optional(description: Mapping[str, Any], **entries: Any) -> dict[str, 
     for name, value in entries.items():
         if value is None:
             del changed[name]
-    tracing = changed["tracing"] = dict(changed["tracing"])
-    if tracing.get("min_probability") == 0:
-        del tracing["min_probability"]
+    tracing = changed["tracing"] = {
+        name: value
+        for name, value in changed["tracing"].items()
+        if name not in _THRESHOLDS or value != 0
+    }
     gated, precision = map(changed["parameters"].get, ("gates", "precision"))
-    needs_3 = "max_rows" in changed or "min_probability" in tracing or gated or precision == "int6"
+    needs_3 = "max_rows" in changed or tracing.keys() & _THRESHOLDS or gated or precision == "int6"
     return changed | {"format_version": 3 if needs_3 else 2}
 
 

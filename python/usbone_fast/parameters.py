@@ -39,3 +39,5 @@ class Tracing(NamedTuple):
     localisation: str = "path"
     #: Points of a lower probability are dropped, so that a gap between two bones stays empty.
     min_probability: float = 0.0
+    #: A segment whose probability nowhere reaches this is dropped whole.
+    min_peak: float = 0.0

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import speckle
-from screens import SHAPES, screen, two_bones
+from screens import SHAPES, screen, patchy_bone, two_bones
 
 import usbone_fast as ub
 from usbone_fast import kernels
@@ -37,5 +37,14 @@ def test_a_gap_stays_as_empty_as_on_the_cpu(xp):
     frame = two_bones(gap_px=20)[100:300, 120:280]
     found, expected = segmenter(xp.asarray(frame), 0.1).to_host(), segmenter(frame, 0.1)
     assert len(expected.segments) > 1
+    assert [len(part) for part in found.segments] == [len(part) for part in expected.segments]
+    np.testing.assert_allclose(found.points, expected.points, atol=0.05)
+
+
+def test_the_same_scraps_are_dropped_as_on_the_cpu(xp):
+    model = ub.Model("foroughi").replace(no_bone_cost=1.0, min_probability=0.1)
+    segmenter, frame = ub.Segmenter(model.replace(min_peak=0.9)), patchy_bone(0)
+    found, expected = segmenter(xp.asarray(frame), 0.1).to_host(), segmenter(frame, 0.1)
+    assert 0 < len(expected.segments) < len(ub.Segmenter(model)(frame, 0.1).segments)
     assert [len(part) for part in found.segments] == [len(part) for part in expected.segments]
     np.testing.assert_allclose(found.points, expected.points, atol=0.05)

@@ -48,6 +48,10 @@ bool has_version_3_entry(const ModelFile& file, const std::string& path) {
   return true;
 }
 
+float read_threshold(const ModelFile& file, const std::string& path) {
+  return has_version_3_entry(file, path) ? static_cast<float>(file.number(path, 0, 1)) : 0;
+}
+
 GridRule read_grid_rule(const ModelFile& file) {
   GridRule rule{.pitch_mm = file.number("/pitch_mm"), .max_rows = 0};
   if (has_version_3_entry(file, "/max_rows")) {
@@ -82,9 +86,8 @@ void read(Model::Impl& model, const std::string& source) try {
   model.run_centres = file.choice("/tracing/localisation", {"path", "centre"}) == 1;
   model.refinement.reach = static_cast<int>(
       std::lround(file.number("/tracing/refine_mm", 0, 10) / model.grid_rule.pitch_mm));
-  if (const std::string path = "/tracing/min_probability"; has_version_3_entry(file, path)) {
-    model.refinement.min_probability = static_cast<float>(file.number(path, 0, 1));
-  }
+  model.refinement.min_probability = read_threshold(file, "/tracing/min_probability");
+  model.refinement.min_peak = read_threshold(file, "/tracing/min_peak");
   if (file.has("/calibration")) read_calibration(file, model.refinement);
   read_method(file, model);
 } catch (const std::invalid_argument& error) {

@@ -42,6 +42,7 @@ struct Refinement {
   static constexpr int kMaxKnots = 16;
   int reach;              ///< The most grid rows by which a point moves to the centre of its ridge.
   float min_probability;  ///< Below it, the path gives no point.
+  float min_peak;         ///< A segment that nowhere reaches it gives no points.
   int knots;              ///< Of the calibration, whose probabilities rise; 0 if there is none.
   float probabilities[kMaxKnots];
   float confidences[kMaxKnots];
@@ -58,23 +59,46 @@ struct Refinement {
   }
 };
 
-/// A path without the pixels below `min_probability`. The cheapest path crosses a short gap
-/// between two bones, since that costs less than leaving one and entering the other.
+/// A path without its pixels below `min_probability`, and then without the segments that nowhere
+/// reach `min_peak`. The first keeps a short gap between two bones empty, which the cheapest path
+/// crosses. The second drops scraps, and leaves a clear bone its faint ends.
 template <class Image>
 struct PathOnBone {
   const int* path;
   Image probability;
+  int max_step;  ///< A segment ends where the path moves by more rows.
   float min_probability;
+  float min_peak;
 
-  /// The row in column `x`, or -1.
-  USBONE_SHARED int operator[](int x) const {
-    return path[x] >= 0 && probability[path[x]][x] >= min_probability ? path[x] : -1;
+  /// Calls `visit(x, starts_segment)` for each column in [first, last) that has a point.
+  template <class Visit>
+  USBONE_SHARED void for_each_point(int first, int last, const Visit& visit) const {
+    bool kept = false;
+    for (int x = first; x < last; ++x) {
+      if (!reaches(x, min_probability)) continue;
+      const bool starts = !joins_previous(x);
+      if (starts || x == first) kept = segment_has_peak(x);
+      if (kept) visit(x, starts);
+    }
   }
 
-  /// Whether a polyline starts at column `x`, which has a point.
-  [[nodiscard]] USBONE_SHARED bool starts_segment(int x, int max_step) const {
-    return x == 0 || (*this)[x - 1] < 0 ||
-           max(path[x] - path[x - 1], path[x - 1] - path[x]) > max_step;
+  [[nodiscard]] USBONE_SHARED bool reaches(int x, float least) const {
+    return path[x] >= 0 && probability[path[x]][x] >= least;
+  }
+
+  [[nodiscard]] USBONE_SHARED bool joins_previous(int x) const {
+    return x > 0 && x < probability.columns && reaches(x, min_probability) &&
+           reaches(x - 1, min_probability) &&
+           max(path[x] - path[x - 1], path[x - 1] - path[x]) <= max_step;
+  }
+
+  /// Searches outward from column `x`, since a peak is mostly near.
+  [[nodiscard]] USBONE_SHARED bool segment_has_peak(int x) const {
+    int right = x;
+    while (!reaches(right, min_peak) && joins_previous(right + 1)) ++right;
+    if (reaches(right, min_peak)) return true;
+    while (!reaches(x, min_peak) && joins_previous(x)) --x;
+    return reaches(x, min_peak);
   }
 };
 

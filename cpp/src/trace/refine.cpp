@@ -20,17 +20,15 @@ void refine(const Field& field, const std::int32_t* path, int max_step,
   const Grid& grid = surface.grid;
   surface.points.reserve(grid.columns);
   surface.segment_starts.reserve(grid.columns);
-  const PathOnBone<In> on_bone{path, surface.probability, refinement.min_probability};
-  for (int x = 0; x < grid.columns; ++x) {
-    if (on_bone[x] < 0) continue;
-    if (on_bone.starts_segment(x, max_step)) {
-      surface.segment_starts.push_back(static_cast<int>(surface.points.size()));
-    }
+  const PathOnBone<In> on_bone{path, surface.probability, max_step, refinement.min_probability,
+                               refinement.min_peak};
+  on_bone.for_each_point(0, grid.columns, [&](int x, bool starts_segment) {
+    if (starts_segment) surface.segment_starts.push_back(static_cast<int>(surface.points.size()));
     const double row = ridge_centre(surface.probability, path[x], x, refinement.reach);
     const Position at = field.in_frame(row, x, grid.rows, grid.columns);
     surface.points.push_back(
         {at.row, at.column, refinement.confidence(surface.probability[path[x]][x])});
-  }
+  });
 }
 
 }  // namespace usbone::detail
