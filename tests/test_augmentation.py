@@ -87,7 +87,7 @@ def test_painted_bone_lies_on_its_echo_and_over_a_shadow():
     assert np.median(beneath) < 0.1
 
 
-@pytest.mark.parametrize("name", ["cyst", "gas", "mass", "needle"])
+@pytest.mark.parametrize("name", ["cyst", "fascia", "gas", "mass", "needle"])
 def test_what_resembles_bone_is_drawn_and_not_labelled(name):
     for seed in range(20):
         picture = painted(getattr(reflectors, name), seed)

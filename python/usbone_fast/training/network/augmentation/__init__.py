@@ -34,6 +34,7 @@ _WINDOWS_MM = (
 #: What is added to a labelled frame from a linear probe.
 _AROUND_BONE = (
     Maybe(0.12, reflectors.dimmed),
+    Maybe(0.08, reflectors.fascia),
     Maybe(0.06, reflectors.cyst),
     Maybe(0.02, reflectors.needle),
 )
@@ -135,7 +136,7 @@ class VariedBatches:
     def painted(self, canvas: Canvas) -> Picture:
         r = reflectors
         paint = canvas.pick(
-            (*[r.bones] * 4, *[r.cyst] * 3, *[r.chest] * 2, r.gas, r.mass, r.needle)
+            (*[r.bones] * 4, *[r.cyst, r.chest] * 3, *[r.fascia] * 2, r.gas, r.mass, r.needle)
         )
         if min(canvas.depth, canvas.width) < _SMALL_MM:
             paint = canvas.pick((r.bones, r.cyst))
@@ -165,7 +166,7 @@ class VariedBatches:
         size = _size(canvas)
         chances: dict[Callable[[Canvas], Picture], float] = {
             self.bone_free: self._options.bone_free * (4.5 if size == "small" else 1),
-            self.painted: 0.2,
+            self.painted: 0.23,
             self.simulated: 0.17 if size == "deep" else 0.07,
             self.mosaic: 0.08 if size == "deep" else 0.04,
         }

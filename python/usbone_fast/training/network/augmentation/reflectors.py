@@ -99,20 +99,25 @@ def bones(canvas: Canvas, picture: Picture) -> Picture:
 
 
 def chest(canvas: Canvas, picture: Picture) -> Picture:
-    """The pleura, with the chest wall repeated beneath it, and mostly with ribs above it."""
-    beam, top = Beam.of(canvas), min(canvas.between(9, 30), 0.6 * canvas.depth)
+    """The pleura, with the chest wall repeated beneath it, and mostly with ribs above it.
+
+    Near the breastbone, ribs let enough sound through for the pleura to show in their shadows.
+    """
+    beam, top = Beam.of(canvas), min(canvas.factor(8, 30), 0.6 * canvas.depth)
     across = 2 * canvas.x / canvas.width - 1
     depth = top * (1 + canvas.between(-0.15, 0.15) * across + canvas.between(0, 0.3) * across**2)
     depth = depth + canvas.between(0, 0.5) * canvas.wave(canvas.x, 30)
     level = _level(canvas, picture, top)
     brightness = min(max(level * canvas.factor(1.3, 4), 0.25), 0.8)
-    wall = picture.image + brightness * _echo(canvas, beam, depth)
+    pleura = brightness * _echo(canvas, beam, depth)
+    wall = picture.image + pleura
 
     below = np.maximum(canvas.y - depth, 0)
     rows = ((canvas.y - 2) % depth + 2) / canvas.pitch_mm
     repeats = np.take_along_axis(wall, rows.astype(int).clip(0, len(wall) - 1), 0)
     repeats = repeats * canvas.between(0.4, 0.8) ** (below / depth) * canvas.between(0.3, 0.9)
     haze = level * canvas.between(0.7, 1.5) * np.exp(-below / canvas.factor(10, 70))
+    haze = haze * np.exp(canvas.between(0, 0.35) * canvas.wave(canvas.x, 35))
     for _ in range(canvas.random.integers(4) * canvas.chance(0.4)):  # B-lines.
         line = _bell((canvas.x - canvas.between(0, canvas.width)) / canvas.factor(0.6, 4))
         haze = haze + brightness * canvas.between(0.15, 0.6) * line * np.exp(-below / 60)
@@ -122,10 +127,11 @@ def chest(canvas: Canvas, picture: Picture) -> Picture:
     centre = canvas.between(-5, 25) if canvas.chance(0.75) else canvas.width
     while centre < canvas.width:
         half = canvas.between(4, 9)
-        above = float(np.interp(centre, canvas.x, depth)) - canvas.between(3.5, 7.5)
+        above = float(np.interp(centre, canvas.x, depth)) - canvas.between(2.5, 7.5)
         picture = _bone(canvas, picture, beam, centre, above, half)
-        centre += 2 * half + canvas.between(9, 25)
-    return picture
+        centre += 2 * half + canvas.between(5, 25)
+    through = canvas.between(0.5, 1.2) * canvas.chance(0.4)
+    return picture._replace(image=np.maximum(picture.image, through * pleura))
 
 
 def gas(canvas: Canvas, picture: Picture) -> Picture:
@@ -145,6 +151,22 @@ def gas(canvas: Canvas, picture: Picture) -> Picture:
 def _room_mm(canvas: Canvas, picture: Picture) -> float:
     """The depth down to which there is only soft tissue."""
     return float(np.nanmin(picture.contour * canvas.pitch_mm, initial=canvas.depth))
+
+
+def fascia(canvas: Canvas, picture: Picture) -> Picture:
+    """A bright sheet, often at a side, over darker muscle whose texture still shows."""
+    beam, room = Beam.of(canvas), _room_mm(canvas, picture)
+    if room < 12:
+        return picture
+    centre = canvas.width * (canvas.chance(0.5) if canvas.chance(0.3) else canvas.between(0, 1))
+    top, half = canvas.between(2, 0.7 * room), canvas.factor(4, 40)
+    depth = _arch(canvas, centre, top, half)
+    beneath = _beneath(canvas, depth, centre, half)
+    beneath = beneath * ramp(top + canvas.factor(5, 100) - canvas.y, 4)
+    brightness = min(_level(canvas, picture, top) * canvas.factor(0.4, 2.5), 0.6)
+    echo = _echo(canvas, beam, depth) * ramp(half - np.abs(canvas.x - centre), 4)
+    image = picture.image * (1 - canvas.between(0, 0.5) * beneath) + brightness * echo
+    return picture._replace(image=image)
 
 
 def cyst(canvas: Canvas, picture: Picture) -> Picture:
