@@ -10,6 +10,8 @@ from ...._arguments import Floats
 from ....simulation.imaging import through_jpeg
 from .picture import Canvas, Maybe, Picture, compose, ramp
 
+_MOST_LOSS = 0.75  # Of its echo, past which a bone is no longer labelled.
+
 
 def _ringing(canvas: Canvas) -> Floats:
     """What a probe shows in the air: its own lens, repeated."""
@@ -56,6 +58,17 @@ def _lost_contact(canvas: Canvas, picture: Picture) -> Picture:
     contact = ramp(outside / (1 + canvas.y / 25), canvas.between(1, 4))
     image = picture.image * contact + _ringing(canvas) * (1 - contact) * canvas.between(0, 1)
     return canvas.picture(image, np.where(outside > 0, picture.contour, np.nan))
+
+
+def _dim_side(canvas: Canvas, picture: Picture) -> Picture:
+    """Poor contact, or the array's end, darkens one side. The layers near the skin stay bright."""
+    inward = canvas.x if canvas.chance(0.5) else canvas.x[::-1]
+    border = canvas.factor(2, 14) + canvas.between(-0.1, 0.2) * canvas.y + canvas.wave(canvas.y, 25)
+    onset = ramp(canvas.y - canvas.factor(2, 0.6 * canvas.depth), canvas.factor(2, 25))
+    loss = canvas.between(0.4, 0.97) * onset * ramp(border - inward, canvas.factor(2, 10))
+    rows = np.nan_to_num(picture.contour).astype(int).clip(0, len(loss) - 1)
+    seen = loss[rows, np.arange(len(rows))] < _MOST_LOSS
+    return canvas.picture(picture.image * (1 - loss), np.where(seen, picture.contour, np.nan))
 
 
 def _reverberation(canvas: Canvas, picture: Picture) -> Picture:
@@ -127,6 +140,21 @@ def _levels(canvas: Canvas, picture: Picture) -> Picture:
     return picture._replace(image=image.clip(0, 1))
 
 
+def _overexposed(canvas: Canvas, picture: Picture) -> Picture:
+    """So much contrast, and gain near the probe, that the first layers are white."""
+    gain = canvas.between(1, 1.8) + canvas.between(1, 4) * np.exp(-canvas.y / canvas.factor(3, 14))
+    black = canvas.between(0, 0.7) * float(picture.image.mean())
+    return picture._replace(image=((picture.image - black) * gain).clip(0, 1))
+
+
+def _grey_floor(canvas: Canvas, picture: Picture) -> Picture:
+    """Averaged noise turns every shadow into a smooth grey."""
+    bright = float(np.quantile(picture.image[::4, ::4], 0.8))
+    floor = bright * canvas.between(0.3, 0.9) * (canvas.y / canvas.depth) ** canvas.between(0, 0.7)
+    floor = floor * (1 + canvas.between(0, 0.08) * canvas.noise(0.2, 0.5))
+    return picture._replace(image=np.hypot(picture.image, floor).clip(0, 1))
+
+
 def _outline(canvas: Canvas, picture: Picture) -> Picture:
     """Black past the field: slanted or straight sides, and a floor that may be curved."""
     middle = np.abs(canvas.x - canvas.width / 2)
@@ -177,9 +205,12 @@ def _jpeg(canvas: Canvas, picture: Picture) -> Picture:
 EFFECTS = (
     Maybe(0.06, _stand_off),
     Maybe(0.08, _lost_contact),
+    Maybe(0.1, _dim_side),
     Maybe(0.12, _reverberation),
     Maybe(0.45, _resolution),
     Maybe(0.88, _levels),
+    Maybe(0.06, _overexposed),
+    Maybe(0.12, _grey_floor),
     Maybe(0.06, _outline),
     Maybe(0.08, _burn_in),
     Maybe(0.08, _jpeg),
