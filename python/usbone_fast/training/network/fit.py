@@ -25,7 +25,7 @@ from .rehearsal import Rehearsal
 _CHECKPOINT_SECONDS = 30
 _VALIDATIONS = 10
 _SETTLED = 0.85
-_CALIBRATION_WINDOWS = 128
+_CALIBRATION_WINDOWS = 256
 
 # oneDNN compiles a kernel for each layer and shape of batch, and by default keeps 1,024. Windows of
 # many shapes need more, or every step compiles them anew.
@@ -148,8 +148,9 @@ def activation_ranges(
             if layer.get("relu"):
                 peak = values[index].amax(dim=(2, 3)).cpu().numpy()
                 peaks.setdefault(f"layer{index}.range", []).append(peak)
-    # Rare outliers are clipped, and a channel that was silent still gets some room.
-    ranges = {name: np.quantile(np.vstack(found), 0.98, axis=0) for name, found in peaks.items()}
+    # Clipping turns bright skin into bone, so only the rarest outliers are clipped. A channel that
+    # was silent still gets some room.
+    ranges = {name: np.quantile(np.vstack(found), 0.995, axis=0) for name, found in peaks.items()}
     return {
         name: np.maximum(found, max(0.02 * found.max(), 1e-6)).astype(np.float32)
         for name, found in ranges.items()
