@@ -60,7 +60,7 @@ PAPER = NetworkOptions(
 #: That of the bundled `unet`, for scanners and anatomy that the labels do not show.
 WORLD = NetworkOptions(
     pitch_mm=0.3,
-    max_rows=256,
+    max_rows=320,
     widths=(16, 48, 64, 96, 128),
     steps=56_000,
     window_px=160,
@@ -78,6 +78,7 @@ WORLD = NetworkOptions(
         max_step=8,
         refine_mm=1.8,
         min_probability=0.35,
+        min_peak=0.7,
     ),
 )
 

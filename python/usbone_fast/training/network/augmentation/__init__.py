@@ -26,6 +26,8 @@ _WINDOWS_PER_SIMULATED = 80
 _MIN_SHADOW_MM = 3.5  # Nearer to the bottom, bone cannot be told from fascia.
 _SMALL_MM = 25  # A window with a side under this shows little of any shadow.
 _DEEP_MM = 55  # A window deeper than this is mostly given the frames of curvilinear probes.
+_DEEPEST_LINEAR_MM = 77  # A deeper rectangle is taken for the scanlines of a curvilinear probe.
+_CURVILINEAR_ZOOM = (1.1, 1.35)  # Their frames are shown smaller, so that more of a shadow fits.
 #: Depth and width. Steps take them in turn, since a batch has one shape.
 _WINDOWS_MM = (
     *((51, 51), (77, 53), (40, 39), (58, 62), (17, 51), (51, 44), (67, 58), (29, 29)),
@@ -80,7 +82,8 @@ class VariedBatches:
         def take(number: int, view: View, random: np.random.Generator) -> _Frame:
             image = np.round(view.sampler.image()).astype(np.uint8)
             picture = Picture(image, view.contour(*image.shape), pitch)
-            curvilinear = isinstance(view.grid.geometry, FanField) or len(image) == max_rows
+            is_deep = view.grid.height * view.grid.spacing[0] > _DEEPEST_LINEAR_MM
+            curvilinear = is_deep or isinstance(view.grid.geometry, FanField)
             subject = job.dataset.examples[number].subject
             return _Frame(picture, subject, job.sources[number], curvilinear)
 
@@ -154,9 +157,11 @@ class VariedBatches:
     def labelled(self, canvas: Canvas) -> Picture:
         low, high = self._options.extra_zoom
         frame = self._draw(canvas)
-        picture = placement.varied(canvas, frame.picture, (low, high))
         if not frame.curvilinear:
+            picture = placement.varied(canvas, frame.picture, (low, high))
             return scanner.vary(canvas, compose(canvas, picture, _AROUND_BONE))
+        low, high = low * _CURVILINEAR_ZOOM[0], high * _CURVILINEAR_ZOOM[1]
+        picture = placement.varied(canvas, frame.picture, (low, high))
         if canvas.chance(0.4) and (other := self._draw(canvas)).source == frame.source:
             right = placement.varied(canvas, other.picture, (low, high))
             picture = tissue.spliced(canvas, picture, right)
