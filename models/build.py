@@ -4,11 +4,14 @@ DATA holds the datasets of SHARES. Options were chosen on validation data, never
 An interrupted run resumes when it is started again.
 """
 
+import csv
 import subprocess
 import sys
 from pathlib import Path
 
 import usbone_fast as ub
+from usbone_fast.datasets import Example
+from usbone_fast.datasets.labels import ControlPoints
 from usbone_fast.model import build
 from usbone_fast.parameters import Tracing
 from usbone_fast.training.network.options import WORLD
@@ -16,8 +19,22 @@ from usbone_fast.training.network.options import WORLD
 MODELS = Path(__file__).parent
 RELEASE = "e83425e"
 #: Each dataset's share of the labelled training windows.
-SHARES = {"limbs": 0.38, "spine-phantom": 0.07, "spine": 0.25, "ribs": 0.14, "soft-tissue": 0.16}
+SHARES = {
+    "limbs": 0.37,
+    "spine-phantom": 0.06,
+    "spine": 0.31,
+    "ribs": 0.11,
+    "soft-tissue": 0.11,
+    "unlabelled": 0.04,
+}
 VALIDATION = ("limbs", "ribs", "soft-tissue")
+UNET_GRID_AND_TRACING = {"max_rows": WORLD.max_rows, **WORLD.tracing._asdict()}
+#: The nerve blocks of `unlabelled` that are model-labelled as free of bone. Many show vessels.
+BONE_FREE_NERVES = (
+    *(1, 3, 5, 6, 7, 8, 9, 10, 12, 13, 17, 18, 22, 23, 24, 25, 26, 29, 31, 32, 34, 38, 40, 41, 42),
+    *(43, 44, 45, 46, 48, 49, 50, 51, 52, 57, 60, 61, 62, 63, 66, 67, 68, 74, 76, 77, 79, 82, 83),
+    *(86, 96),
+)
 
 
 def foroughi() -> ub.Model:
@@ -42,20 +59,30 @@ def released(name: str) -> ub.Model:
     return ub.Model(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
-def training_sets(data: Path) -> list[Path]:
-    return [data / dataset / "train.csv" for dataset in SHARES]
+def training_set(data: Path, name: str) -> ub.Dataset:
+    folder = data / name
+    if name != "unlabelled":
+        return ub.Dataset.open(folder / "train.csv")
+    rows = csv.DictReader((folder / "frames.csv").read_text("utf-8").splitlines())
+    spacings = {row["image"]: (float(row["spacing_mm"]),) * 2 for row in rows}
+    images = [f"images/nerve_{number:03}.jpg" for number in BONE_FREE_NERVES]
+    return ub.Dataset(
+        [Example(i, "nerve blocks", spacings[i], folder / i, ControlPoints()) for i in images], name
+    )
 
 
-def continue_on_all_sets(name: str, data: Path, output: Path, **options: object) -> None:
-    ub.train(
+def continue_training(
+    name: str, data: Path, output: Path | None, shares: dict[str, float] = SHARES, **options: object
+) -> ub.Model:
+    return ub.train(
         name,
-        training_sets(data),
+        [training_set(data, dataset) for dataset in shares],
         output,
         recipe="world",
         validation=[data / dataset / "val.csv" for dataset in VALIDATION],
         start=released(name),
         threads=1,
-        shares=tuple(SHARES.values()),
+        shares=tuple(shares.values()),
         rehearsal=0,
         learning_rate=7e-4,
         weight_decay=0.05,
@@ -65,18 +92,18 @@ def continue_on_all_sets(name: str, data: Path, output: Path, **options: object)
 
 
 def unet(data: Path, output: Path) -> None:
-    settings = {"max_rows": WORLD.max_rows, "gates": True, **WORLD.tracing._asdict()}
-    continue_on_all_sets("unet", data, output, steps=28_000, **settings)
+    continue_training("unet", data, output, steps=44_000, gates=True, **UNET_GRID_AND_TRACING)
 
 
 def fusion(data: Path, output: Path) -> None:
     settings = {"max_rows": 384, "scanline_loss": WORLD.scanline_loss}
     tracing = {"no_bone_cost": 0.6, "min_probability": 0.35}
-    continue_on_all_sets("fusion", data, output, steps=3000, **settings, **tracing)
+    continue_training("fusion", data, output, steps=3000, **settings, **tracing)
 
 
 def forest(data: Path, output: Path) -> None:
-    ub.train("forest", training_sets(data), output, recipe="bundled", threads=1)
+    labelled = [training_set(data, name) for name in SHARES if name != "unlabelled"]
+    ub.train("forest", labelled, output, recipe="bundled", threads=1)
 
 
 def logistic(data: Path, output: Path) -> None:
