@@ -97,8 +97,8 @@ def unet(data: Path, output: Path) -> None:
 
 def fusion(data: Path, output: Path) -> None:
     settings = {"max_rows": 384, "scanline_loss": WORLD.scanline_loss}
-    tracing = {"no_bone_cost": 0.6, "min_probability": 0.35}
-    continue_training("fusion", data, output, steps=3000, **settings, **tracing)
+    tracing = {"no_bone_cost": 0.6, "min_probability": 0.35, "min_peak": 0.7}
+    continue_training("fusion", data, output, steps=5000, **settings, **tracing)
 
 
 def forest(data: Path, output: Path) -> None:
