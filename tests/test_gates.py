@@ -41,3 +41,9 @@ def test_batches_without_bone_give_no_gates():
     model = with_gates(ub.Model(), batches_of(np.zeros((2, 64, 64))), pixels=10_000)
     assert not model.description["parameters"]["gates"]
     assert not any(name.startswith("gate") for name in model.tensors())
+
+
+def test_turning_gates_off_leaves_a_network_without_any_as_it_is():
+    frame, model = scene(0).frame, ub.Model("fusion")
+    found, expected = (ub.Segmenter(m)(frame, 0.1) for m in (model.replace(gates=[]), model))
+    np.testing.assert_array_equal(found.points, expected.points)

@@ -105,6 +105,8 @@ class Model:
         description = self.description
         max_rows = changes.pop("max_rows", description.get("max_rows"))
         description["tracing"] = dict.fromkeys(_THRESHOLDS, 0.0) | description["tracing"]
+        if "layers" in description["parameters"] and "gates" in changes:
+            description["parameters"].setdefault("gates", [])
         for name, value in changes.items():
             groups = [g for g in (description["tracing"], description["parameters"]) if name in g]
             if not groups:
