@@ -101,3 +101,29 @@ def test_a_cyst_leaves_a_bone_and_its_shadow_alone():
         picture = reflectors.cyst(canvas, ARCH)
         np.testing.assert_array_equal(picture.contour, ARCH.contour)
         assert picture.image[110:].max() < 0.01
+
+
+def test_fascia_leaves_at_least_half_of_the_tissue_s_brightness_beneath_it():
+    assert min(painted(reflectors.fascia, seed).image.min() for seed in range(40)) >= 0.125
+
+
+def test_in_a_chest_only_ribs_are_labelled_even_where_the_pleura_shows_beneath_them():
+    brighter_below = []
+    for seed in range(60):
+        image, contour, _ = picture = painted(reflectors.chest, seed)
+        for x in picture.bone[contour[picture.bone] > 0][::10]:
+            row = round(contour[x])
+            assert image[row + 45 :, x].mean() < 0.4
+            brighter_below.append(image[row + 8 :, x].max() > image[row, x])
+    assert 0.1 < np.mean(brighter_below) < 0.5
+
+
+def test_a_bone_that_a_dim_side_hides_loses_its_label():
+    level, hidden = drawn(np.full(180, 150.0)), 0
+    for seed in range(20):
+        canvas = Canvas(level.image.shape, 0.25, np.random.default_rng(seed))
+        picture = scanner._dim_side(canvas, level)
+        np.testing.assert_array_equal(np.isnan(picture.contour), picture.image[150] <= 0.25)
+        assert picture.image[150, 85:95].max() > 0.5
+        hidden += np.isnan(picture.contour).sum()
+    assert hidden > 50

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import speckle
-from screens import SHAPES, screen, patchy_bone, two_bones
+from screens import SHAPES, patchy_bone, screen, two_bones
 
 import usbone_fast as ub
 from usbone_fast import kernels
