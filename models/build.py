@@ -12,12 +12,13 @@ from pathlib import Path
 import usbone_fast as ub
 from usbone_fast.datasets import Example
 from usbone_fast.datasets.labels import ControlPoints
-from usbone_fast.model import build
+from usbone_fast.model import build, serialise
 from usbone_fast.parameters import Tracing
 from usbone_fast.training.network.options import WORLD
 
 MODELS = Path(__file__).parent
-RELEASE = "e83425e"
+START = "e83425e"  # Version 0.2.0, whose script trains both networks from scratch.
+SIBLING = "12958da"  # Its script trains `unet` on from START, with fewer decoys than today's.
 #: Each dataset's share of the labelled training windows.
 SHARES = {
     "limbs": 0.37,
@@ -53,9 +54,8 @@ def foroughi() -> ub.Model:
     )
 
 
-def released(name: str) -> ub.Model:
-    """A model as version 0.2.0 bundled it, which that version's script trains from scratch."""
-    command = ["git", "-C", MODELS, "show", f"{RELEASE}:models/{name}.safetensors"]
+def committed(name: str, commit: str) -> ub.Model:
+    command = ["git", "-C", MODELS, "show", f"{commit}:models/{name}.safetensors"]
     return ub.Model(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
@@ -74,25 +74,37 @@ def training_set(data: Path, name: str) -> ub.Dataset:
 def continue_training(
     name: str, data: Path, output: Path | None, shares: dict[str, float] = SHARES, **options: object
 ) -> ub.Model:
+    defaults = {"start": committed(name, START), "learning_rate": 7e-4}
     return ub.train(
         name,
         [training_set(data, dataset) for dataset in shares],
         output,
         recipe="world",
         validation=[data / dataset / "val.csv" for dataset in VALIDATION],
-        start=released(name),
         threads=1,
         shares=tuple(shares.values()),
         rehearsal=0,
-        learning_rate=7e-4,
         weight_decay=0.05,
         bone_free=0.08,
-        **options,
+        **(defaults | options),
     )
 
 
+def averaged(first: ub.Model, second: ub.Model) -> ub.Model:
+    """`first`, with the mean of two networks' weights. They must descend from one network."""
+    own, other = first.tensors(), second.tensors()
+    means = {name: (own[name] + other[name]) / 2 for name in own if name.startswith("layer")}
+    return ub.Model(serialise(first.description, own | means))
+
+
 def unet(data: Path, output: Path) -> None:
-    continue_training("unet", data, output, steps=44_000, gates=True, **UNET_GRID_AND_TRACING)
+    """A long run learns its frames by heart. The mean of two keeps what they have in common."""
+    settings, long = {"gates": True, **UNET_GRID_AND_TRACING}, output.with_suffix(".long")
+    if not long.exists():
+        continue_training("unet", data, long, steps=44_000, **settings)
+    mean = averaged(ub.Model(long), committed("unet", SIBLING))
+    continue_training("unet", data, output, start=mean, steps=400, learning_rate=3e-5, **settings)
+    long.unlink()
 
 
 def fusion(data: Path, output: Path) -> None:
