@@ -1,5 +1,6 @@
 """From options to a finished network: build, fit, quantise, and choose on validation frames."""
 
+import os
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
@@ -170,6 +171,8 @@ def _stored(tensors: Tensors, options: NetworkOptions) -> dict[str, NDArray[Any]
 
 
 def train(method: str, job: Job, options: NetworkOptions) -> Model:
+    # Read as PyTorch loads. Threads that spin for longer starve each other on a busy machine.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     import torch
 
     from .augmentation import VariedBatches
