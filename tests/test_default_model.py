@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import point_scores, real_data, scene
+from PIL import Image
 from screens import two_bones
 
 import usbone_fast as ub
@@ -105,6 +106,20 @@ def test_no_point_lies_in_the_gap_between_two_bones(gap_mm):
 
 def test_real_muscle_and_gas_are_not_bone():
     assert ub.evaluate("default", real_data("soft-tissue/val.csv"))["false_surface"] <= 0.01
+
+
+def segment_counts(kind, spacing):
+    """In the frames of a scanner that training lacks."""
+    paths = real_data("unlabelled/images").glob(f"{kind}_*")
+    return np.array([len(SEGMENTER(np.asarray(Image.open(p)), spacing).segments) for p in paths])
+
+
+def test_overexposed_skin_beside_a_tibia_is_not_bone():
+    assert segment_counts("tibia", 0.0806).tolist() == [1] * 36
+
+
+def test_the_faint_bones_of_infant_hips_are_found():
+    assert np.mean(segment_counts("infant_hip", 0.1562) > 0) > 0.9
 
 
 def test_its_confidence_is_calibrated_on_real_frames():
