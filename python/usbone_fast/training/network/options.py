@@ -87,7 +87,7 @@ ARCHITECTURE = frozenset({"block", "widths", "phase_widths", "inputs", "convs", 
 #: What changes when training starts from a trained model.
 FINE_TUNING = {
     "steps": 180,
-    "learning_rate": 2e-4,
+    "learning_rate": 4e-4,
     "weight_decay": 0.0,
     "window_px": 160,
     "augment": "world",
